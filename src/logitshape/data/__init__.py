@@ -1,0 +1,1 @@
+"""Reading what users hand over: columns, outcome, weights, and column summaries."""

@@ -1,0 +1,98 @@
+"""Columns of labels: coding them, and spotting the ways they are mistyped."""
+
+import re
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from logitshape._arrays import Ints
+
+# A number as spreadsheets show it: sign, currency, group marks, exponent, per cent, brackets.
+_NUMBER = re.compile(
+    r"['(<>≤≥~]?\s*[-+\u2212]?\s*(?:[$€£¥₹]|R\$|USD|EUR|GBP|CHF)?\s*[-+\u2212]?"
+    r"[.,]?\d[\d\s.,'\u2019_]*(?:[eE][-+]?\d+)?\s*(?:[%$€£¥₹]|USD|EUR|GBP|CHF|kr)?\s*[)-]?"
+)
+_GAP_WORDS = frozenset(
+    {"", "-", "--", "\u2013", "\u2014", ".", "?", "na", "n/a", "n.a.", "nan", "none", "null"}
+    | {"missing", "unknown", "#n/a", "#null!", "#value!", "#div/0!"}
+)
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A column as codes into its observed levels, in sorted or category order; -1 is a gap."""
+
+    codes: Ints
+    levels: tuple[Hashable, ...]
+
+    def recode(self, levels: Sequence[Hashable], unseen: int = -1) -> Ints:
+        """Give the codes against other levels; a level not among them becomes `unseen`."""
+        position = {level: code for code, level in enumerate(levels)}
+        lookup = [position.get(level, unseen) for level in self.levels]
+        return np.array([*lookup, -1]).take(self.codes)
+
+    def keep(self, levels: Sequence[Hashable]) -> "Labels":
+        """Turn every other level into a gap."""
+        if len(levels) == len(self.levels):
+            return self
+        return Labels(self.recode(levels), tuple(levels))
+
+    def at(self, rows: Ints | slice) -> "Labels":
+        """Take some rows, and forget the levels that only the others held."""
+        codes = self.codes[rows]
+        seen = np.bincount(codes + 1, minlength=len(self.levels) + 1)[1:]
+        return Labels(codes, self.levels).keep([self.levels[i] for i in np.flatnonzero(seen)])
+
+    def without_blanks(self) -> "Labels":
+        """Treat empty and all-space text as the gap that it stands for."""
+        return self.keep([v for v in self.levels if not isinstance(v, str) or v.strip()])
+
+
+def read_labels(values: Any) -> Labels:
+    """Code a NumPy array or a pandas Series."""
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf" and len(values):
+        # Most outcomes hold two numbers, and comparing is several times quicker than hashing.
+        values = np.asarray(values)
+        low, high = values.min(), values.max()
+        is_high = values == high
+        if np.count_nonzero(is_high) + np.count_nonzero(values == low) == len(values):
+            return Labels(is_high.view(np.int8), (low.item(), high.item()))
+    codes, levels = pd.factorize(values, sort=True)
+    plain = (v.item() if isinstance(v, np.generic) else v for v in levels.tolist())
+    return Labels(codes, tuple(plain)).without_blanks()
+
+
+def spelling_variants(levels: Sequence[Hashable]) -> list[Hashable]:
+    """Find the labels that differ from another only in case, spaces or type."""
+    groups: dict[str, list[Hashable]] = {}
+    for level in levels:
+        groups.setdefault("".join(str(level).split()).casefold(), []).append(level)
+    return [level for group in groups.values() if len(group) > 1 for level in group]
+
+
+def numeric_text_example(levels: Sequence[Hashable]) -> str | None:
+    """Show why a text column is not numeric, if at least half of its values are numbers."""
+    sample = [str(level) for level in islice(levels, 0, None, len(levels) // 500 + 1)]
+    filled = [text for text in sample if text.strip().casefold() not in _GAP_WORDS]
+    numbers = [text for text in filled if _NUMBER.fullmatch(text.strip())]
+    if not numbers or 2 * len(numbers) < len(filled):
+        return None
+    unreadable = pd.to_numeric(pd.Series(levels, dtype=object), errors="coerce").isna()
+    return str(levels[unreadable.argmax()])
+
+
+def numeric_text_message(examples: dict[str, str]) -> str:
+    """Word the complaint about numbers held as text, given one example value per column."""
+    found = "; ".join(
+        f"column {name!r} looks numeric but is text (it holds {value!r})"
+        for name, value in islice(examples.items(), 10)
+    )
+    more = f"; so do {len(examples) - 10} more" if len(examples) > 10 else ""
+    return (
+        f"{found[0].upper()}{found[1:]}{more}. Convert it to numbers (see decimal=, thousands= and "
+        "na_values= of pandas.read_csv), or to the category dtype if labels are meant."
+    )

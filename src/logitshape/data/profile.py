@@ -1,0 +1,66 @@
+"""What a transform may know about a column when it learns its constants."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from logitshape.data.bins import Bins
+from logitshape.data.values import SortedValues
+from logitshape.errors import ParameterError
+
+MANY_DISTINCT = 12
+
+
+class Profile:
+    """A column's observed training values, without the outcome.
+
+    Attributes
+    ----------
+    low, high : float
+        The smallest and the largest value.
+    n_distinct : int
+        The number of distinct values, counted up to 12.
+    """
+
+    def __init__(self, name: str, bins: Sequence[Bins], rows: Sequence[SortedValues] = ()) -> None:
+        self.name = name
+        self._bins = [part for part in bins if len(part.low)]
+        self._rows = rows
+        self.low = min((float(part.low[0]) for part in self._bins), default=np.nan)
+        self.high = max((float(part.high[-1]) for part in self._bins), default=np.nan)
+        self.n_distinct = count_distinct(self._bins)
+
+    @property
+    def has_zeros(self) -> bool:
+        """Whether any value is exactly zero."""
+        return self.low <= 0 and any((part.low == 0).any() for part in self._bins)
+
+    @cached_property
+    def values(self) -> SortedValues:
+        """The distinct values, weighted by their frequencies."""
+        if all(part.moments is None for part in self._bins):
+            exact = [SortedValues(part.low, part.count) for part in self._bins]
+            return SortedValues.pool(exact).distinct()
+        if not self._rows:
+            raise ParameterError(
+                f"candidates: a form for column {self.name!r} takes a constant from the exact "
+                "order of all its values, which one pass over chunks cannot give. For "
+                "fractional polynomials, shift the column above zero first."
+            )
+        return SortedValues.pool(self._rows).distinct()
+
+    @cached_property
+    def smallest_gap(self) -> float:
+        """The least distance between two distinct values."""
+        return float(np.diff(self.values.values).min())
+
+
+def count_distinct(bins: Sequence[Bins]) -> int:
+    """Count the distinct values of all classes together, up to `MANY_DISTINCT`."""
+    found: set[float] = set()
+    for part in bins:
+        if part.moments is not None:
+            return MANY_DISTINCT
+        found.update(part.low[:MANY_DISTINCT].tolist())
+    return min(len(found), MANY_DISTINCT)

@@ -1,0 +1,66 @@
+"""What an estimator remembers of its training columns, and the check of new ones against it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import validate_data
+
+from logitshape.data.table import Table
+from logitshape.errors import InputError, listing
+
+
+@dataclass(frozen=True)
+class Schema:
+    """Column names in order. scikit-learn knows them only if all labels were `text`."""
+
+    names: tuple[str, ...]
+    named: bool
+    text: bool
+
+    @classmethod
+    def of(cls, table: Table) -> "Schema":
+        """Describe a table."""
+        text = table.named and all(isinstance(header, str) for header in table.headers or ())
+        return cls(tuple(table.names), table.named, text)
+
+    def publish(self, estimator: Any) -> None:
+        """Set the attributes that scikit-learn expects after a fit."""
+        estimator.n_features_in_ = len(self.names)
+        vars(estimator).pop("feature_names_in_", None)
+        if self.text:
+            estimator.feature_names_in_ = np.array(self.names, dtype=object)
+
+    def check(self, estimator: Any, table: Table) -> None:
+        """Refuse columns that are missing, new or in another order."""
+        if Schema.of(table) == self:
+            return
+        validate_data(estimator, table.native, reset=False, skip_check_array=True)
+        if self.named and table.named:
+            raise InputError(
+                f"The columns should match those that were passed during fit, in order: "
+                f"expected {listing(self.names)}; got {listing(table.names)}."
+            )
+
+    def resolve(self, input_features: Sequence[str] | None) -> Sequence[str]:
+        """Give the input names for ``get_feature_names_out``."""
+        if input_features is None:
+            return self.names
+        given = tuple(map(str, input_features))
+        if self.text and given != self.names:
+            raise InputError("input_features is not equal to feature_names_in_.")
+        if len(given) != len(self.names):
+            raise InputError(
+                f"input_features should have length equal to the number of features "
+                f"({len(self.names)}); got {len(given)}."
+            )
+        return given
+
+
+def unique_name(wanted: str, taken: set[str]) -> str:
+    """Reserve `wanted`, with underscores added until it is free."""
+    while wanted in taken:
+        wanted += "_"
+    taken.add(wanted)
+    return wanted

@@ -1,0 +1,304 @@
+"""One view of arrays, pandas frames and the frames that narwhals reads (polars, Arrow)."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from enum import StrEnum
+from numbers import Number
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
+from sklearn.utils import check_array
+
+from logitshape._arrays import Floats, Ints
+from logitshape.data.labels import Labels, numeric_text_example, read_labels
+from logitshape.errors import InputError, listing
+
+
+class Kind(StrEnum):
+    """What a column holds."""
+
+    NUMBER = "number"
+    BOOL = "bool"
+    TEXT = "text"
+    CATEGORY = "category"
+    DATE = "date"
+    OTHER = "other"
+
+
+_INFERRED = {
+    **dict.fromkeys(
+        ["floating", "integer", "mixed-integer-float", "decimal", "empty"], Kind.NUMBER
+    ),
+    **dict.fromkeys(
+        ["date", "datetime", "datetime64", "time", "timedelta", "timedelta64", "period"], Kind.DATE
+    ),
+    "boolean": Kind.BOOL,
+    "string": Kind.TEXT,
+    "categorical": Kind.CATEGORY,
+}
+
+
+class Table(ABC):
+    """Columns by position, read on demand, so that no copy of the whole input is made.
+
+    `headers` are the column labels as given (none for an array); `names` are their text.
+    """
+
+    def __init__(self, native: Any, headers: Sequence[Hashable] | None) -> None:
+        self.native = native
+        self.headers = headers
+        self.n_rows: int = native.shape[0]
+        width = native.shape[1]
+        self.named = headers is not None and list(headers) != list(range(width))
+        self.names = (
+            [str(header) for header in headers]
+            if headers and self.named
+            else [f"x{j}" for j in range(width)]
+        )
+        if len(set(self.names)) < width:
+            repeated = [name for name, count in Counter(self.names).items() if count > 1]
+            raise InputError(f"Column names must be unique; rename {listing(repeated)}.")
+
+    @abstractmethod
+    def kind(self, j: int) -> Kind:
+        """Say what column `j` holds."""
+
+    @abstractmethod
+    def floats(self, j: int) -> Floats:
+        """Give a numeric column as float64 with NaN for gaps. It may be the user's own memory."""
+
+    @abstractmethod
+    def labels(self, j: int) -> Labels:
+        """Give a column as codes and levels."""
+
+    @abstractmethod
+    def take(self, rows: Ints) -> Any:
+        """Give some rows, in the input's own type."""
+
+    @abstractmethod
+    def assemble(self, columns: Mapping[str, int | Floats]) -> Any:
+        """Build the input's own type from new values and the positions of columns to keep."""
+
+    def numbers(self, j: int) -> Floats:
+        """Give a column that has to be numeric, refusing text and infinity."""
+        if (kind := self.kind(j)) not in (Kind.NUMBER, Kind.BOOL):
+            if not (levels := self.labels(j).levels):
+                return np.full(self.n_rows, np.nan)
+            raise InputError(
+                f"Column {self.names[j]!r} must be numeric, but holds {kind} values such as "
+                f"{numeric_text_example(levels) or levels[0]!r}. Convert it to numbers."
+            )
+        values = self.floats(j)
+        if (infinite := np.isinf(values)).any():
+            row = int(infinite.argmax())
+            raise InputError(
+                f"Column {self.names[j]!r} holds {values[row]} at row position {row}. "
+                "Replace infinity with a finite value, or with NaN to mark a gap."
+            )
+        return values
+
+    def numeric_text(self, j: int) -> str | None:
+        """Give a telling value if column `j` holds numbers as text."""
+        if self.kind(j) is not Kind.TEXT:
+            return None
+        # Evenly spread rows settle the usual case, a column of words, without coding it all.
+        spread = np.arange(0, self.n_rows, self.n_rows // 2000 + 1)
+        probe = read_table(self.take(spread)) if len(spread) < self.n_rows else self
+        levels = probe.labels(j).levels
+        if len(levels) > 1 and numeric_text_example(levels) is None:
+            return None
+        return numeric_text_example(self.labels(j).levels)
+
+    def position(self, column: Hashable) -> int:
+        """Find a column by its label or name, or failing that by its position."""
+        if self.headers is not None and column in self.headers:
+            return list(self.headers).index(column)
+        if isinstance(column, str) and column in self.names:
+            return self.names.index(column)
+        if isinstance(column, int | np.integer) and -len(self.names) <= column < len(self.names):
+            return int(column) % len(self.names)
+        raise InputError(f"There is no column {column!r}; the columns are {listing(self.names)}.")
+
+
+def _kind_of(values: Any, name: str) -> Kind:
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return Kind.CATEGORY
+    if values.dtype.kind in "iuf":
+        return Kind.NUMBER
+    if values.dtype.kind == "c":
+        raise InputError(f"Complex data not supported: column {name!r} must hold real numbers.")
+    if values.dtype == object:
+        values = values[pd.notna(values)]
+    inferred = infer_dtype(values)
+    if not inferred.startswith("mixed") or inferred in _INFERRED:
+        return _INFERRED.get(inferred, Kind.OTHER)
+    types = set(map(type, values))
+    if any(issubclass(held, str) for held in types):
+        return Kind.TEXT
+    # Numbers mixed with other objects go on to the conversion to float, which names the type.
+    return Kind.NUMBER if any(issubclass(held, Number) for held in types) else Kind.OTHER
+
+
+def _as_floats(values: Any) -> Floats:
+    if not isinstance(values.dtype, np.dtype):
+        return np.asarray(values.to_numpy(dtype=np.float64, na_value=np.nan))
+    if values.dtype == object:
+        values = np.where(pd.isna(values), np.nan, values)
+    return np.asarray(values, dtype=np.float64)
+
+
+class _ArrayTable(Table):
+    def kind(self, j: int) -> Kind:
+        return _kind_of(self.native[:, j], self.names[j])
+
+    def floats(self, j: int) -> Floats:
+        return np.ascontiguousarray(_as_floats(self.native[:, j]))
+
+    def labels(self, j: int) -> Labels:
+        return read_labels(self.native[:, j])
+
+    def take(self, rows: Ints) -> Any:
+        return self.native[rows]
+
+    def assemble(self, columns: Mapping[str, int | Floats]) -> Any:
+        dtype = np.float64 if self.native.dtype.kind in "biuf" else object
+        result = np.empty((self.n_rows, len(columns)), dtype=dtype, order="F")
+        for j, column in enumerate(columns.values()):
+            result[:, j] = self.native[:, column] if isinstance(column, int) else column
+        return result
+
+
+class _PandasTable(Table):
+    def __init__(self, frame: pd.DataFrame) -> None:
+        super().__init__(frame, frame.columns.tolist())
+        self._series = [series for _, series in frame.items()]
+
+    def kind(self, j: int) -> Kind:
+        return _kind_of(self._series[j], self.names[j])
+
+    def floats(self, j: int) -> Floats:
+        series = self._series[j]
+        return _as_floats(series.to_numpy() if isinstance(series.dtype, np.dtype) else series)
+
+    def labels(self, j: int) -> Labels:
+        return read_labels(self._series[j])
+
+    def take(self, rows: Ints) -> Any:
+        return self.native.iloc[rows]
+
+    def assemble(self, columns: Mapping[str, int | Floats]) -> Any:
+        values = {
+            name: self._series[column].copy() if isinstance(column, int) else column
+            for name, column in columns.items()
+        }
+        return pd.DataFrame(values, index=self.native.index, copy=False)
+
+
+class _NarwhalsTable(Table):
+    def __init__(self, frame: nw.DataFrame[Any]) -> None:
+        super().__init__(frame.to_native(), frame.columns)
+        self._frame = frame
+        self._dtypes = frame.schema.dtypes()
+
+    def _series(self, j: int) -> nw.Series[Any]:
+        return self._frame.get_column(self.names[j])
+
+    def kind(self, j: int) -> Kind:
+        dtype = self._dtypes[j]
+        if dtype.is_numeric():
+            return Kind.NUMBER
+        if dtype.is_temporal():
+            return Kind.DATE
+        if dtype in (nw.Categorical, nw.Enum):
+            return Kind.CATEGORY
+        if dtype == nw.String:
+            return Kind.TEXT
+        if dtype == nw.Boolean:
+            return Kind.BOOL
+        return _kind_of(np.fromiter(self._series(j).to_list(), object), self.names[j])
+
+    def floats(self, j: int) -> Floats:
+        series = self._series(j)
+        if self._dtypes[j] not in (nw.Float64, nw.Object):
+            series = series.cast(nw.Float64)
+        return _as_floats(series.to_numpy())
+
+    def labels(self, j: int) -> Labels:
+        series, dtype = self._series(j), self._dtypes[j]
+        if dtype not in (nw.String, nw.Categorical, nw.Enum):
+            return read_labels(series.to_numpy())
+        series = series.cast(nw.String)
+        levels = sorted(series.drop_nulls().unique().to_list())
+        if isinstance(dtype, nw.Enum):
+            levels.sort(key=dtype.categories.index)
+        if not levels:
+            return Labels(np.full(self.n_rows, -1), ())
+        codes = series.replace_strict(levels, list(range(len(levels))), return_dtype=nw.Int32)
+        return Labels(codes.fill_null(-1).to_numpy(), tuple(levels)).without_blanks()
+
+    def take(self, rows: Ints) -> Any:
+        return self._frame[rows].to_native()
+
+    def assemble(self, columns: Mapping[str, int | Floats]) -> Any:
+        def series(name: str, column: int | Floats) -> nw.Series[Any]:
+            if isinstance(column, int):
+                return self._series(column).alias(name)
+            new = nw.new_series(name, column, backend=self._frame.implementation)
+            return new.fill_nan(None) if np.isnan(column).any() else new
+
+        return self._frame.select([series(*item) for item in columns.items()]).to_native()
+
+
+def is_lazy(data: object) -> bool:
+    """Say whether `data` is a Dask collection."""
+    return hasattr(data, "__dask_graph__")
+
+
+def read_table(X: Any) -> Table:
+    """Wrap a frame, a Series (as one column) or a two-dimensional array."""
+    if isinstance(X, pd.Series):
+        return _PandasTable(X.to_frame())
+    if isinstance(X, pd.DataFrame):
+        return _PandasTable(X)
+    if not isinstance(X, np.ndarray):
+        frame = nw.from_native(X, allow_series=True, pass_through=True)
+        if is_lazy(X) or isinstance(frame, nw.LazyFrame):
+            raise InputError("This needs data in memory; call .compute() or .collect() first.")
+        if isinstance(frame, nw.Series):
+            return _NarwhalsTable(frame.alias(frame.name or "x0").to_frame())
+        if isinstance(frame, nw.DataFrame):
+            return _NarwhalsTable(frame)
+    X = _as_array(X)
+    if type(X) is not np.ndarray or X.ndim != 2 or X.dtype.kind == "c" or not X.shape[1]:
+        X = check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=0)
+    return _ArrayTable(X, None)
+
+
+def read_vector(values: Any, name: str) -> Table:
+    """Wrap the outcome, weights or probabilities as a table of one column."""
+    if not (nw.dependencies.is_into_series(values) or nw.dependencies.is_into_dataframe(values)):
+        values = np.asarray(_as_array(values))
+        values = values[:, None] if values.ndim == 1 else values
+        if values.ndim != 2:
+            raise InputError(f"{name} should be a 1d array, with one value per row.")
+    table = read_table(values)
+    if len(table.names) != 1:
+        raise InputError(f"{name} should be a 1d array; got {len(table.names)} columns.")
+    table.names = table.names if table.named else [name]
+    return table
+
+
+def _as_array(values: Any) -> Any:
+    if isinstance(values, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(values), np.nan, values.data)
+    if isinstance(values, pd.api.extensions.ExtensionArray | pd.Index):
+        return np.asarray(values, dtype=object)
+    if isinstance(values, list | tuple):
+        # Left alone, NumPy would turn the numbers and NaN in a mixed list into text.
+        array = np.asarray(values)
+        return np.asarray(values, dtype=object) if array.dtype.kind == "U" else array
+    return values

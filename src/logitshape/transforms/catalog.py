@@ -1,0 +1,47 @@
+"""Transforms and presets by name."""
+
+from collections.abc import Iterable
+
+from logitshape.errors import ParameterError, listing
+from logitshape.transforms.classic import ASINH, CLASSIC, IDENTITY, LOG1P
+from logitshape.transforms.polynomial import CUBIC, FP1, FP2, QUADRATIC
+from logitshape.transforms.spline import SPLINES
+from logitshape.transforms.transform import Transform
+
+PRESETS: dict[str, tuple[Transform, ...]] = {
+    "classic": CLASSIC,
+    "fp1": (IDENTITY, *FP1),
+    "fp2": (IDENTITY, *FP1, *FP2),
+}
+
+TRANSFORMS: dict[str, Transform] = {
+    transform.name: transform
+    for transform in (*CLASSIC, LOG1P, ASINH, QUADRATIC, CUBIC, *SPLINES, *FP1, *FP2)
+}
+
+
+def resolve_candidates(wanted: object) -> tuple[Transform, ...]:
+    """Turn a preset, a name, a `Transform` or a list of them into transforms, identity first."""
+    several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
+    found: dict[str, Transform] = {IDENTITY.name: IDENTITY}
+    for entry in wanted if several and isinstance(wanted, Iterable) else [wanted]:
+        for transform in _look_up(entry):
+            known = found.setdefault(transform.name, transform)
+            if known is not transform and not (known.smooth and transform.smooth):
+                raise ParameterError(f"Two candidates are called {transform.name!r}; rename one.")
+    return tuple(found.values())
+
+
+def _look_up(entry: object) -> tuple[Transform, ...]:
+    if isinstance(entry, Transform):
+        return (entry,)
+    if isinstance(entry, str) and entry in PRESETS:
+        return PRESETS[entry]
+    if isinstance(entry, str) and entry in TRANSFORMS:
+        return (TRANSFORMS[entry],)
+    names = [name for name in TRANSFORMS if not name.startswith("fp(")]
+    raise ParameterError(
+        f"Unknown candidate {entry!r}. Use a preset ({listing(PRESETS)}), a name "
+        f"({listing(names, 40)}, or one like 'fp(-2)' or 'fp(0,3)'), or wrap a function as "
+        "Transform(name, function)."
+    )

@@ -1,0 +1,90 @@
+"""A candidate: a name, a domain, and the way it learns its form from a column."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal, TypeAlias
+
+from logitshape._arrays import Floats
+from logitshape.data.profile import Profile
+from logitshape.errors import ParameterError, check_choice
+from logitshape.transforms.form import Barrier, Form
+
+Domain: TypeAlias = Literal["any", "nonnegative", "positive", "nonzero"]
+Term: TypeAlias = Callable[[Floats], Floats]
+
+_BARRIERS = {
+    "any": None,
+    "nonnegative": Barrier(0.0, "root"),
+    "positive": Barrier(0.0, "pole"),
+    "nonzero": Barrier(0.0, "pole"),
+}
+
+
+class NotApplicable(Exception):
+    """Raised by `Transform.learn`, with the reason in words, to skip a column."""
+
+
+class Transform:
+    """A candidate form for `TransformSelector`.
+
+    Parameters
+    ----------
+    name : str
+        Shown in the report, and appended to the column's name.
+    function : callable, Formula, or a list of them
+        Maps an array of float64 to one value per element, each independently of the others.
+        A list gives one term, with its own coefficient, per entry. A `Formula` can also be
+        exported to JSON and SQL.
+    domain : {"any", "nonnegative", "positive", "nonzero"}, default="any"
+        Columns with values outside the domain are skipped.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from logitshape import Transform, TransformSelector
+    >>> selector = TransformSelector(["ln", Transform("cbrt", np.cbrt)])
+    """
+
+    smooth = False
+    """Whether a column summary may stand in for the rows."""
+
+    one_pass = False
+    """Whether it can be learned and scored from chunks."""
+
+    def __init__(
+        self, name: str, function: Term | Sequence[Term] = (), domain: Domain = "any"
+    ) -> None:
+        terms = tuple(function) if isinstance(function, Sequence) else (function,)
+        learned = type(self).learn is not Transform.learn
+        if not (isinstance(name, str) and name and all(map(callable, terms))) or not (
+            terms or learned
+        ):
+            raise ParameterError(
+                'A Transform takes a name and then a function: Transform("cbrt", np.cbrt); '
+                f"got {name!r} and {function!r}."
+            )
+        check_choice("domain", domain, _BARRIERS)
+        self.name = name
+        self.domain = domain
+        self.form = Form(name, terms, _BARRIERS[domain])
+
+    def __repr__(self) -> str:
+        return f"Transform({self.name!r})"
+
+    def learn(self, column: Profile) -> Form:
+        """Give the form for a column, or raise `NotApplicable`."""
+        self.check_domain(column)
+        return self.form
+
+    def check_domain(self, column: Profile) -> None:
+        """Raise `NotApplicable` if the column has values outside the domain."""
+        if self.domain in ("nonnegative", "positive") and column.low < 0:
+            raise NotApplicable("the column has negative values")
+        if self.domain in ("positive", "nonzero") and column.has_zeros:
+            raise NotApplicable("the column has zeros")
+
+
+class BuiltIn(Transform):
+    """A transform of this package: a formula that is smooth on either side of zero."""
+
+    smooth = True
+    one_pass = True
