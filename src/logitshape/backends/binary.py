@@ -1,0 +1,164 @@
+"""The likelihood of a batch of two-class models, and its maximum."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from logitshape._arrays import Floats, Mask
+from logitshape.backends.conditioning import row_blocks
+from logitshape.backends.newton import Derivatives, maximize, tolerance
+
+_FLOOR = -700.0  # exp overflows a little further out
+_FEW_MEMBERS = 8
+
+
+class Verdict(NamedTuple):
+    """Each member's scores at some coefficients, and whether those are plainly the maximum."""
+
+    log_likelihood: Floats
+    rss: Floats
+    information: Floats
+    sound: Mask
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Models with `shared` terms (k0, rows) in common, and `own` terms (members, s, rows).
+
+    Coefficients are in that order. `sign` is 1 for an event and -1 otherwise. It and `weights`
+    have one row, or one per member. A weight of zero pads a member that has fewer rows.
+    """
+
+    shared: Floats
+    own: Floats
+    sign: Floats
+    weights: Floats
+
+    @classmethod
+    def single(cls, terms: Floats, sign: Floats, weights: Floats) -> "Batch":
+        """Make a batch of one model."""
+        return cls(terms, np.empty((1, 0, len(sign))), sign[None], weights[None])
+
+    def subset(self, members: Mask) -> "Batch":
+        """Keep some members."""
+        sign, weights = (a if len(a) == 1 else a[members] for a in (self.sign, self.weights))
+        return Batch(self.shared, self.own[members], sign, weights)
+
+    @cached_property
+    def total(self) -> Floats:
+        """Each member's number of rows, weights counted."""
+        return np.asarray(self.weights.sum(axis=1) + np.zeros(len(self.own)))
+
+    def margins(self, coef: Floats, rows: slice = slice(None)) -> Floats:
+        """Give each row's log-odds of its own class."""
+        k0 = len(self.shared)
+        linear = np.dot(coef[:, :k0], self.shared[:, rows])
+        for term in range(self.own.shape[1]):
+            linear += coef[:, k0 + term, None] * self.own[:, term, rows]
+        linear *= self.sign[:, rows]
+        return np.asarray(linear)
+
+    def derivatives(self, coef: Floats) -> Derivatives:
+        """Evaluate each member at its own row of `coef`."""
+        return self._evaluate(coef, None)
+
+    def _evaluate(self, coef: Floats, rss: Floats | None) -> Derivatives:
+        members, size = coef.shape
+        sums = Derivatives(np.zeros(members), np.zeros(coef.shape), np.zeros((members, size, size)))
+        for rows in row_blocks(self.own.shape[2], members + len(self.shared) // 4):
+            weights = self.weights[:, rows]
+            loss, right, wrong = row_losses(self.margins(coef, rows))
+            sums.value[:] -= np.vecdot(loss, weights)
+            residual = np.multiply(wrong, weights, out=loss)
+            if rss is not None:
+                rss += np.vecdot(residual, wrong)
+            right *= residual
+            residual *= self.sign[:, rows]
+            self._add_products(sums, rows, residual, right)
+        return sums
+
+    def _add_products(self, sums: Derivatives, rows: slice, residual: Floats, bend: Floats) -> None:
+        """Add terms times `residual` to the gradient, and their pairs times `bend`."""
+        shared, k0 = self.shared[:, rows], len(self.shared)
+        _, gradient, information = sums
+        gradient[:, :k0] += residual @ shared.T
+        if k0 > 2 and len(bend) < _FEW_MEMBERS:
+            for member, root in enumerate(np.sqrt(bend)):
+                scaled = shared * root
+                information[member, :k0, :k0] += scaled @ scaled.T
+        else:
+            for term in range(k0):
+                _add_row(information, term, bend @ (shared[: term + 1] * shared[term]).T)
+        for term in range(self.own.shape[1]):
+            own = self.own[:, term, rows]
+            gradient[:, k0 + term] += np.vecdot(residual, own)
+            bent = bend * own
+            with_own = np.vecdot(bent[:, None], self.own[:, : term + 1, rows])
+            _add_row(information, k0 + term, np.concatenate((bent @ shared.T, with_own), axis=1))
+
+    def maximize(self, guess: Floats | None = None) -> tuple[Floats, Mask]:
+        """Fit whitened terms, the first of them ones. Gives coefficients and convergence."""
+        total, signed = self.total, self.sign * self.weights
+        events = np.vecdot(self.weights, (self.sign > 0).astype(float))
+        others = np.vecdot(self.weights, (self.sign < 0).astype(float))
+        null = np.zeros((len(total), len(self.shared) + self.own.shape[1]))
+        null[:, 0] = np.log(events / others)
+        null_value = events * np.log(events / total) + others * np.log(others / total)
+        if guess is None:
+            # At the null model the information is a multiple of the identity matrix.
+            guess = null.copy()
+            guess[:, 1 : len(self.shared)] = signed @ self.shared[1:].T
+            guess[:, len(self.shared) :] = np.vecdot(self.own, signed[:, None])
+            guess[:, 1:] *= (0.5 * total / events / others)[:, None]
+        return maximize(self, null, null_value, guess, tolerance(total))
+
+    def judge(self, coef: Floats) -> Verdict:
+        """Score coefficients of whitened terms, and check that nothing is left to gain."""
+        rss = np.zeros(len(coef))
+        at = self._evaluate(coef, rss)
+        step, promise = at.newton_step()
+        sound = (promise < tolerance(self.total)) & ~is_flat(at.information, self.total)
+        # A tiny promise proves nothing while some row's odds still grow by a factor a step:
+        # that row is separated, or so far out that it hides the slope among the others.
+        moving = sound & (np.abs(step).max(axis=1) > 1e-7)
+        if moving.any():
+            part = self.subset(moving)
+            sound[moving] = ~escaping(part.margins(coef[moving]), part.margins(step[moving])).any(1)
+        return Verdict(at.value, rss, at.information, sound)
+
+
+def row_losses(margins: Floats) -> tuple[Floats, Floats, Floats]:
+    """Give each row's log-loss, and its probability of its own and of the other class.
+
+    This overwrites `margins`.
+    """
+    beyond = None
+    if margins.min() < _FLOOR:
+        beyond = np.maximum(_FLOOR - margins, 0.0)
+        np.maximum(margins, _FLOOR, out=margins)
+    # Results that underflow are many times slower to compute, and add nothing.
+    np.minimum(margins, 200.0, out=margins)
+    odds = np.exp(np.negative(margins, out=margins), out=margins)
+    right = odds + 1.0
+    loss = np.log(right)
+    np.divide(1.0, right, out=right)
+    odds *= right
+    return loss if beyond is None else loss + beyond, right, odds
+
+
+def is_flat(information: Floats, total_weight: Floats) -> Mask:
+    """Say where the likelihood of whitened terms has a direction with next to no curvature."""
+    return np.asarray(np.linalg.eigvalsh(information)[:, 0] < 1e-11 * total_weight)
+
+
+def escaping(margins: Floats, change: Floats) -> Mask:
+    """Say which margins a further Newton step would still raise by a real amount."""
+    return change > np.maximum(0.1, 1e-3 * margins)
+
+
+def _add_row(information: Floats, term: int, products: Floats) -> None:
+    information[:, term, : term + 1] += products
+    if term:
+        information[:, :term, term] += products[:, :term]
