@@ -64,6 +64,11 @@ class Batch:
         """Evaluate each member at its own row of `coef`."""
         return self._evaluate(coef, None)
 
+    def evaluate(self, coef: Floats) -> tuple[Derivatives, Floats]:
+        """Give the derivatives, and each member's residual sum of squares."""
+        rss = np.zeros(len(coef))
+        return self._evaluate(coef, rss), rss
+
     def _evaluate(self, coef: Floats, rss: Floats | None) -> Derivatives:
         members, size = coef.shape
         sums = Derivatives(np.zeros(members), np.zeros(coef.shape), np.zeros((members, size, size)))
@@ -85,9 +90,8 @@ class Batch:
         _, gradient, information = sums
         gradient[:, :k0] += residual @ shared.T
         if k0 > 2 and len(bend) < _FEW_MEMBERS:
-            for member, root in enumerate(np.sqrt(bend)):
-                scaled = shared * root
-                information[member, :k0, :k0] += scaled @ scaled.T
+            scaled = (shared * root for root in np.sqrt(bend))
+            information[:, :k0, :k0] += [part @ part.T for part in scaled]
         else:
             for term in range(k0):
                 _add_row(information, term, bend @ (shared[: term + 1] * shared[term]).T)
@@ -114,10 +118,28 @@ class Batch:
             guess[:, 1:] *= (0.5 * total / events / others)[:, None]
         return maximize(self, null, null_value, guess, tolerance(total))
 
+    def working_fit(self, linear: Floats) -> tuple[Floats, Floats]:
+        """Take one step from another model's log-odds, which all members share with the weights.
+
+        Gives the coefficients, and up to a constant twice the log-likelihood that they promise.
+        """
+        members, size = len(self.own), len(self.shared) + self.own.shape[1]
+        sums = Derivatives(np.zeros(0), np.zeros((members, size)), np.zeros((members, size, size)))
+        for rows in row_blocks(len(linear), members + len(self.shared) // 4):
+            sign, weights = self.sign[:, rows], self.weights[:, rows]
+            _, right, wrong = row_losses(sign * linear[rows])
+            bend = weights * right * wrong
+            self._add_products(sums, rows, bend * linear[rows] + weights * sign * wrong, bend)
+        return sums.newton_step()
+
+    def fit(self, guess: Floats | None = None) -> tuple[Floats, Verdict]:
+        """Maximize, and judge the result."""
+        coef = self.maximize(guess)[0]
+        return coef, self.judge(coef)
+
     def judge(self, coef: Floats) -> Verdict:
         """Score coefficients of whitened terms, and check that nothing is left to gain."""
-        rss = np.zeros(len(coef))
-        at = self._evaluate(coef, rss)
+        at, rss = self.evaluate(coef)
         step, promise = at.newton_step()
         sound = (promise < tolerance(self.total)) & ~is_flat(at.information, self.total)
         # A tiny promise proves nothing while some row's odds still grow by a factor a step:
@@ -155,7 +177,7 @@ def is_flat(information: Floats, total_weight: Floats) -> Mask:
 
 def escaping(margins: Floats, change: Floats) -> Mask:
     """Say which margins a further Newton step would still raise by a real amount."""
-    return change > np.maximum(0.1, 1e-3 * margins)
+    return np.asarray(change > np.maximum(0.1, 1e-3 * margins))
 
 
 def _add_row(information: Floats, term: int, products: Floats) -> None:

@@ -29,9 +29,16 @@ class Basis:
     aliased: Mask
     finite: Mask
 
+    def subset(self, members: Mask) -> "Basis":
+        """Keep some members."""
+        return Basis(*(field[members] for field in vars(self).values()))
+
     def apply(self, terms: Floats) -> Floats:
         """Turn other rows. This holds for a basis made with no `shared` terms."""
-        return self.rotation @ (terms * self.scale[..., None] - self.centre[..., None])
+        turned = terms * self.scale[..., None]
+        turned -= self.centre[..., None]
+        _rotate(turned, self.rotation)
+        return turned
 
     def to_raw(self) -> Floats:
         """Give the matrices that take (intercept, slopes) back to the original terms."""
@@ -69,7 +76,7 @@ def whiten(terms: Floats, weights: Floats, shared: Floats | None = None) -> Basi
     doubtful |= (np.abs(rotation) @ magnitude[..., None] > _NOISE_LIMIT).any(axis=(1, 2))
     for member in np.flatnonzero(doubtful):
         roots = np.sqrt(shares[member % len(shares)])
-        triangle = np.linalg.qr((terms[member] * roots).T, mode="r")
+        triangle = np.asarray(np.linalg.qr((terms[member] * roots).T, mode="r"))
         rotation[member] = _careful_rotation(triangle, magnitude[member])
     _rotate(terms, rotation)
     return Basis(scale, centre, rotation, rotation.diagonal(axis1=1, axis2=2) == 0, finite)

@@ -11,6 +11,7 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import has_fit_parameter
 
+from logitshape._arrays import Floats
 from logitshape.backends.protocol import Backend, Design, Fit
 from logitshape.errors import ParameterError
 
@@ -36,16 +37,28 @@ class StatsmodelsBackend:
             return [self._fit_one(design) for design in designs]
 
     def _fit_one(self, design: Design) -> Fit:
+        from scipy.optimize import minimize
         from statsmodels.genmod.families import Binomial
         from statsmodels.genmod.generalized_linear_model import GLM
 
         model = GLM(design.y, design.X, family=Binomial(), freq_weights=design.weights)
-        # IRLS never shortens a step, so it needs to start near the top.
-        near = model.fit(
-            np.zeros(design.X.shape[1]), 1000, "bfgs", max_start_irls=0, gtol=1e-10, disp=False
-        )
-        top = model.fit(near.params, 30, tol=1e-11, tol_criterion="params", rtol=1e-10)
-        return Fit(top.params if top.llf >= near.llf - 1e-8 else near.params)
+        # GLM's own likelihood clips probabilities near 0 and 1, which hides the maximum of a
+        # heavy-tailed column. Its IRLS never shortens a step, so a trust region leads instead.
+        signed = design.X * (2 * design.y - 1)[:, None]
+
+        def loss(coef: Floats) -> float:
+            return float(model.freq_weights @ np.logaddexp(0, -signed @ coef))
+
+        near = minimize(
+            loss,
+            np.zeros(signed.shape[1]),
+            method="trust-exact",
+            jac=lambda coef: design.X.T @ (model.freq_weights * (model.predict(coef) - design.y)),
+            hess=lambda coef: -model.hessian(coef, observed=False),
+            options={"max_trust_radius": 1e12},
+        ).x
+        top = model.fit(near, 10, tol=1e-11, tol_criterion="params", rtol=1e-10).params
+        return Fit(top if loss(top) <= loss(near) + 1e-8 else near)
 
 
 class SklearnBackend:

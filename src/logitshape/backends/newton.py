@@ -58,7 +58,8 @@ def maximize(
     """
     result, converged = safe.copy(), np.zeros(len(safe), dtype=bool)
     members, done = np.arange(len(safe)), converged.copy()
-    coef, value, step = safe, safe_value, guess - safe
+    coef, value = safe, safe_value
+    step: Floats = guess - safe
     for _ in range(_MAX_STEPS):
         trial = coef + step
         at_trial = objective.derivatives(trial)

@@ -141,4 +141,5 @@ def _power_sums(sample: SortedValues, starts: Ints, stops: Ints) -> Floats:
             power *= offsets
             np.add.reduceat(power, heads, out=sums[order, first:last])
     widths[widths == 0] = 1.0
-    return sums / np.array([widths, widths * widths, widths * widths * widths])
+    sums /= [widths, widths * widths, widths * widths * widths]
+    return sums

@@ -40,7 +40,7 @@ class Outcome:
         """The weights of each class's rows."""
         return [None if self.weights is None else self.weights[rows] for rows in self.class_rows]
 
-    @property
+    @cached_property
     def totals(self) -> Floats:
         """Each class's number of rows, weights counted."""
         pairs = zip(self.class_rows, self.class_weights, strict=True)

@@ -1,0 +1,1 @@
+"""The search: scoring each candidate, choosing among them, and applying the choice."""

@@ -1,0 +1,163 @@
+"""Summaries of chunks of rows: making them, merging them, and searching the result."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from logitshape.data.bins import Bins, merge, reduce
+from logitshape.data.profile import Profile
+from logitshape.data.table import Kind, Table
+from logitshape.data.training import Outcome, check_classes
+from logitshape.data.values import sort_by_class
+from logitshape.errors import InputError, ParameterError, listing
+from logitshape.selection.column import Column, gaps, obstacle, refuse_infinity
+from logitshape.selection.marginal import error_bound, fit_models
+from logitshape.selection.results import Selection
+from logitshape.selection.search import Finding, numeric_text, reference_position, run_in_groups
+from logitshape.selection.settings import Settings
+
+CHUNK_BINS = 4096
+
+_NOTHING = Bins(np.empty(0), np.empty(0), np.empty(0))
+
+
+@dataclass(frozen=True)
+class ColumnSummary:
+    """A column's bins by class, or the `obstacle` to reading it as numbers."""
+
+    name: str
+    bins: Mapping[Hashable, Bins]
+    n_missing: float
+    obstacle: str | None = None
+
+
+@dataclass(frozen=True)
+class Summary:
+    """All that the search needs to know of some rows."""
+
+    totals: Mapping[Hashable, float]
+    columns: Sequence[ColumnSummary]
+    n_unlabelled: int
+    numeric_text: dict[str, str]
+
+    @classmethod
+    def of_findings(cls, findings: Sequence[Finding], outcome: Outcome) -> "Summary":
+        """Keep what an in-memory search has summarised, so that more rows can join it."""
+        columns = [
+            ColumnSummary(
+                selection.feature,
+                dict(zip(outcome.classes, bins, strict=False)),
+                n_missing,
+                reason,
+            )
+            for selection, bins, n_missing, reason in findings
+        ]
+        return cls(_totals(outcome), columns, 0, {})
+
+
+def refuse_unchunkable(settings: Settings, caller: str) -> None:
+    """Name the settings that need all rows at once."""
+    if obstacles := settings.needs_all_rows():
+        raise ParameterError(
+            f"{caller} sees each chunk once, so it cannot honour {' or '.join(obstacles)}. "
+            "Change that, or call fit on data in memory."
+        )
+
+
+def summarise(table: Table, outcome: Outcome, settings: Settings, size: int) -> Summary:
+    """Reduce one chunk."""
+
+    def one(j: int) -> ColumnSummary:
+        name = table.names[j]
+        if reason := obstacle(table, j, settings):
+            # A chunk with nothing in this column does not show what the column holds.
+            if table.kind(j) is Kind.NUMBER or table.labels(j).levels:
+                return ColumnSummary(name, {}, 0.0, reason)
+            return ColumnSummary(name, {}, float(outcome.totals.sum()))
+        rows = sort_by_class(table.floats(j), outcome)
+        refuse_infinity(table, j, rows)
+        bins = {c: reduce(part, size) for c, part in zip(outcome.classes, rows, strict=True)}
+        return ColumnSummary(name, bins, gaps(rows, outcome))
+
+    columns = [one(j) for j in range(len(table.names))]
+    return Summary(_totals(outcome), columns, outcome.n_unlabelled, numeric_text(table, settings))
+
+
+def combine(parts: Sequence[Summary], size: int) -> Summary:
+    """Merge the summaries of several chunks."""
+    totals: dict[Hashable, float] = {}
+    for part in parts:
+        for label, total in part.totals.items():
+            totals[label] = totals.get(label, 0.0) + total
+    check_classes(list(totals))
+    by_column = zip(*(part.columns for part in parts), strict=True)
+    return Summary(
+        totals,
+        [_combine_column(pieces, size) for pieces in by_column],
+        sum(part.n_unlabelled for part in parts),
+        {name: text for part in parts for name, text in part.numeric_text.items()},
+    )
+
+
+def _combine_column(pieces: Sequence[ColumnSummary], size: int) -> ColumnSummary:
+    by_class: dict[Hashable, list[Bins]] = {}
+    for piece in pieces:
+        for label, bins in piece.bins.items():
+            if len(bins.low):
+                by_class.setdefault(label, []).append(bins)
+    name, reason = pieces[0].name, next((p.obstacle for p in pieces if p.obstacle), None)
+    if reason and by_class:
+        raise InputError(
+            f"Column {name!r} is numeric in one chunk, but in another {reason}. "
+            "Give it the same type in every chunk."
+        )
+    merged = {c: merge(held, size) if len(held) > 1 else held[0] for c, held in by_class.items()}
+    return ColumnSummary(name, merged, sum(piece.n_missing for piece in pieces), reason)
+
+
+def _totals(outcome: Outcome) -> dict[Hashable, float]:
+    return dict(zip(outcome.classes, outcome.totals.tolist(), strict=True))
+
+
+def search_summary(
+    summary: Summary, classes: Sequence[Hashable], settings: Settings
+) -> tuple[list[Selection], dict[str, float]]:
+    """Choose the forms. Also gives the error bound of each column that misses the promise."""
+    totals = [summary.totals.get(label, 0.0) for label in classes]
+    reference = reference_position(classes, totals, settings.reference) if classes else 0
+    allowed = max(1e-2, 1e-8 * sum(totals))
+    doubts: dict[str, float] = {}
+
+    def one(j: int) -> Selection:
+        held = summary.columns[j]
+        bins = [held.bins.get(label, _NOTHING) for label in classes]
+        profile = Profile(held.name, bins)
+        column = Column(settings.candidates[j] or (), profile, bins, reference, held.n_missing)
+        if reason := held.obstacle or column.obstacle:
+            return Selection.passed_over(held.name, reason)
+        (trials,) = fit_models([(column, column.models, bins)])
+        if (bound := max(error_bound(column, parts) for parts in trials.values())) > allowed:
+            doubts[held.name] = bound
+        return column.select(trials, settings)
+
+    width = len(summary.columns)
+    return run_in_groups(lambda group: list(map(one, group)), width, CHUNK_BINS, settings), doubts
+
+
+def sorted_classes(summary: Summary) -> list[Hashable]:
+    """Give the classes seen so far, in an order that does not depend on the chunks'."""
+    labels: list[Any] = list(summary.totals)
+    return sorted(labels, key=lambda label: (isinstance(label, str), label))
+
+
+def doubt_remarks(doubts: Mapping[str, float]) -> list[str]:
+    """Word the warning about columns whose summaries were too coarse."""
+    if not doubts:
+        return []
+    return [
+        f"The scores of {listing(sorted(doubts))} may be off by up to {max(doubts.values()):.2g}: "
+        "the outcome changes too sharply for a summary of chunks. Call fit on data in memory, "
+        "or on a sample of it, for exact scores."
+    ]

@@ -1,0 +1,194 @@
+"""A column made ready for the search: its summary, its outliers, and the forms that apply."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from logitshape.data.bins import Bins, reduce
+from logitshape.data.profile import Profile, count_distinct
+from logitshape.data.table import Kind, Table
+from logitshape.data.training import Outcome
+from logitshape.data.values import SortedValues, sort_by_class
+from logitshape.selection.criteria import rank
+from logitshape.selection.results import Score, Selection, Status
+from logitshape.selection.settings import Settings
+from logitshape.selection.shape import Shape
+from logitshape.selection.trials import NOT_FINITE, Trial
+from logitshape.transforms.form import Form
+from logitshape.transforms.transform import NotApplicable, Transform
+
+ROWS_PER_SLOPE = 5
+_STATUSES = list(Status)
+
+
+def obstacle(table: Table, j: int, settings: Settings) -> str | None:
+    """Say why column `j` is not read as numbers, if it is not."""
+    if settings.candidates[j] is None:
+        return "it is not in columns"
+    if (kind := table.kind(j)) is Kind.NUMBER:
+        return None
+    if j in settings.requested and kind is Kind.TEXT and table.numeric_text(j) is not None:
+        table.numbers(j)
+    return f"it holds {kind} values"
+
+
+@dataclass(frozen=True)
+class Column:
+    """The values that are scored, by class: as `bins`, and as `rows` if they are in memory.
+
+    `profile` describes all observed values, the outliers beyond the `fences` too.
+    """
+
+    candidates: tuple[Transform, ...]
+    profile: Profile
+    bins: Sequence[Bins]
+    reference: int
+    n_missing: float
+    rows: Sequence[SortedValues] = field(default=(), repr=False)
+    fences: tuple[float, float] = (-np.inf, np.inf)
+    n_outliers: float = 0.0
+    note: str = ""
+
+    @classmethod
+    def read(
+        cls, table: Table, j: int, outcome: Outcome, settings: Settings, reference: int, size: int
+    ) -> "Column":
+        """Sort and summarise a numeric column in `size` bins a class."""
+        rows = sort_by_class(table.floats(j), outcome)
+        refuse_infinity(table, j, rows)
+        bins = [reduce(part, size) for part in rows]
+        profile = Profile(table.names[j], bins, rows)
+        column = cls(
+            settings.candidates[j] or (), profile, bins, reference, gaps(rows, outcome), rows
+        )
+        if settings.outliers is None or column.obstacle:
+            return column
+        return column._without_outliers(settings.outliers, size)
+
+    def _without_outliers(self, rule: str | tuple[float, float], size: int) -> "Column":
+        values = self.profile.values
+        low, high = values.tukey_fences() if isinstance(rule, str) else values.quantile(rule)
+        rows = [part.between(low, high) for part in self.rows]
+        bins = [reduce(part, size) for part in rows]
+        if count_distinct(bins) < 3:
+            return replace(self, note="outliers kept: the fences leave under 3 distinct values")
+        left_out = sum(a.total - b.total for a, b in zip(self.rows, rows, strict=True))
+        fenced = replace(self, bins=bins, rows=rows, fences=(low, high), n_outliers=left_out)
+        if fenced.events != self.events or fenced.obstacle:
+            return replace(self, note="outliers kept: the fences would remove a whole class")
+        return fenced
+
+    @cached_property
+    def totals(self) -> list[float]:
+        """Each class's number of scored rows, weights counted."""
+        return [float(part.count.sum()) for part in self.bins]
+
+    @cached_property
+    def events(self) -> list[int]:
+        """The classes that are each fitted against the reference."""
+        return [code for code, n in enumerate(self.totals) if n and code != self.reference]
+
+    @cached_property
+    def n(self) -> float:
+        """The rows of all two-class fits together."""
+        return sum(self.totals[code] + self.totals[self.reference] for code in self.events)
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why this column has no form to choose, if it has none."""
+        if self.profile.n_distinct < 3:
+            reasons = ("it has no observed values", "it is constant", "it has only two values")
+            return reasons[self.profile.n_distinct]
+        if np.count_nonzero(self.totals) < 2:
+            return "it is observed in only one class"
+        if not self.totals[self.reference]:
+            return "it is not observed in the reference class"
+        return None
+
+    @cached_property
+    def learned(self) -> dict[str, Form | str]:
+        """Each candidate's form, or the reason why it does not apply."""
+        return {transform.name: self._learn(transform) for transform in self.candidates}
+
+    def _learn(self, transform: Transform) -> Form | str:
+        try:
+            form = transform.learn(self.profile)
+        except NotApplicable as reason:
+            return str(reason)
+        slopes = len(form.terms)
+        if slopes > 1 and min(filter(None, self.totals)) < ROWS_PER_SLOPE * slopes:
+            return f"the rarest class has fewer than {ROWS_PER_SLOPE} rows per slope"
+        if self.n_outliers:
+            with np.errstate(all="ignore"):
+                if not np.isfinite(form.evaluate(self.profile.values.values)).all():
+                    return NOT_FINITE.note
+        return form if form.name == transform.name else replace(form, name=transform.name)
+
+    @cached_property
+    def models(self) -> dict[str, Form]:
+        """One form for each distinct model."""
+        forms = [form for form in self.learned.values() if isinstance(form, Form)]
+        found: dict[str, Form] = {}
+        for form in forms:
+            if not form.model or form.model not in self.learned:
+                found.setdefault(form.model or form.name, form)
+        return found
+
+    def scores(self, trials: dict[str, Sequence[Trial]]) -> list[Score]:
+        """Add up each model's trials, one per event class. Models with none are left out."""
+        scores = []
+        for name, form in self.learned.items():
+            if isinstance(form, str):
+                scores.append(Score(name, Status.SKIPPED, form))
+            elif (model := form.model or name) in trials:
+                scores.append(self._score(form, model, trials[model]))
+        # Of two names for one model, the one that names it wins the tie, in any order of the list.
+        position = {name: i for i, name in enumerate(self.learned)}
+        return sorted(
+            scores,
+            key=lambda s: (position.get(s.model, position[s.transform]), s.model != s.transform),
+        )
+
+    def _score(self, form: Form, model: str, trials: Sequence[Trial]) -> Score:
+        worst = max(trials, key=lambda trial: _STATUSES.index(trial.status))
+        if worst.status is Status.SKIPPED:
+            return Score(form.name, worst.status, worst.note, form.text)
+        note = worst.note
+        if len(trials) > 1 and worst.status is Status.SEPARATED:
+            note = "separation: some class's rows are predicted exactly"
+        return Score(
+            form.name,
+            worst.status,
+            "; ".join(filter(None, (note, self.note))),
+            form.text,
+            model,
+            self.n,
+            (1 + len(form.terms)) * len(trials) + form.searched,
+            sum(trial.rss for trial in trials),
+            sum(trial.log_likelihood for trial in trials),
+        )
+
+    def select(self, trials: dict[str, Sequence[Trial]], settings: Settings) -> Selection:
+        """Choose the winner."""
+        scores, values, winner = rank(self.scores(trials), settings)
+        profile, shape = self.profile, None
+        if winner is not None and isinstance(form := self.learned[winner.transform], Form):
+            fill = float(profile.values.quantile(0.5)) if settings.fill_gaps else None
+            flagged = settings.fill_gaps and self.n_missing > 0
+            shape = Shape(form, profile.low, profile.high, fill, flagged)
+        return Selection(profile.name, scores, values, shape, self.n_missing, self.n_outliers)
+
+
+def gaps(rows: Sequence[SortedValues], outcome: Outcome) -> float:
+    """Count the rows that have an outcome and no value."""
+    pairs = zip(rows, outcome.class_rows, outcome.totals.tolist(), strict=True)
+    return float(sum(n - part.total for part, held, n in pairs if len(part.values) < len(held)))
+
+
+def refuse_infinity(table: Table, j: int, rows: Sequence[SortedValues]) -> None:
+    """Raise if the sorted values end in infinity, which costs no pass over them."""
+    ends = [part.values[end] for part in rows if len(part.values) for end in (0, -1)]
+    if np.isinf(ends).any():
+        table.numbers(j)

@@ -1,0 +1,134 @@
+"""Dask input: a summary per partition, merged in a tree, and a lazy transform."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from logitshape.data.table import Table, is_lazy, read_table
+from logitshape.data.training import read_outcome, require_two_classes, warn_unlabelled
+from logitshape.errors import InputError
+from logitshape.selection.chunks import (
+    CHUNK_BINS,
+    Summary,
+    combine,
+    search_summary,
+    sorted_classes,
+    summarise,
+)
+from logitshape.selection.output import Output
+from logitshape.selection.results import Selection
+from logitshape.selection.settings import Settings
+
+_FAN_IN = 8
+_PASSES = (CHUNK_BINS, 16 * CHUNK_BINS, 128 * CHUNK_BINS)
+
+
+def lazy_layout(X: Any) -> Table:
+    """Give a table with the columns of a Dask collection, and no rows."""
+    if not _is_array(X):
+        return read_table(X._meta)
+    if X.ndim != 2:
+        raise InputError(f"Expected a 2D Dask array, got {X.ndim}D. Reshape it with X[:, None].")
+    return read_table(np.empty((0, X.shape[1]), dtype=X.dtype))
+
+
+def search_lazy(
+    X: Any, y: Any, sample_weight: Any, settings: Settings
+) -> tuple[Summary, Sequence[Hashable], list[Selection], dict[str, float]]:
+    """Search in one pass, and in finer ones for as long as some column is in doubt."""
+    chunks = _aligned_chunks(X, y, sample_weight)
+    for size in _PASSES:
+        summary = _summarise_all(chunks, settings, size)
+        classes = sorted_classes(summary)
+        require_two_classes(classes)
+        selections, doubts = search_summary(summary, classes, settings)
+        if not doubts:
+            break
+    warn_unlabelled(summary.n_unlabelled)
+    return summary, classes, selections, doubts
+
+
+def _summarise_all(chunks: Sequence[tuple[Any, ...]], settings: Settings, size: int) -> Summary:
+    from dask import delayed
+
+    shared = delayed(_Held(settings), traverse=False)
+    level = [delayed(_summarise_chunk)(*chunk, shared, size) for chunk in chunks]
+    while len(level) > 1:
+        starts = range(0, len(level), _FAN_IN)
+        level = [delayed(combine)(level[i : i + _FAN_IN], size) for i in starts]
+    summary: Summary = level[0].compute()
+    return summary
+
+
+class _Held:
+    """Keeps Dask from taking a dataclass apart in search of tasks."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+
+def _summarise_chunk(X: Any, y: Any, weights: Any, held: _Held, size: int) -> Summary:
+    table = read_table(X)
+    return summarise(table, read_outcome(y, weights, beside=table), held.settings, size)
+
+
+def _is_array(data: Any) -> bool:
+    return hasattr(data, "chunks")
+
+
+def _aligned_chunks(X: Any, y: Any, sample_weight: Any) -> list[tuple[Any, ...]]:
+    if y is None:
+        raise InputError("This requires y to be passed, but the target y is None.")
+    parts = _partitions(X)
+    beside = [
+        [None] * len(parts) if data is None else _partitions_beside(data, name, X, len(parts))
+        for name, data in (("y", y), ("sample_weight", sample_weight))
+    ]
+    return list(zip(parts, *beside, strict=True))
+
+
+def _partitions(data: Any) -> list[Any]:
+    # Optimising X and y apart would read their common source once for each.
+    if not _is_array(data):
+        return list(data.to_delayed(optimize_graph=False))
+    whole_rows = data.rechunk({1: -1}) if data.ndim == 2 else data
+    return list(whole_rows.to_delayed(optimize_graph=False).ravel())
+
+
+def _partitions_beside(data: Any, name: str, X: Any, count: int) -> list[Any]:
+    lengths = X.chunks[0] if _is_array(X) else (np.nan,)
+    if not np.isnan(lengths).any() and (not is_lazy(data) or _is_array(data)):
+        import dask.array
+
+        data = data if is_lazy(data) else dask.array.from_array(np.asarray(data), chunks=-1)
+        if data.shape[0] == sum(lengths):
+            data = data.rechunk({0: lengths})
+        elif not np.isnan(data.shape[0]):
+            raise InputError(f"{name} has {data.shape[0]} rows where X has {sum(lengths)}.")
+    if not is_lazy(data) or len(parts := _partitions(data)) != count:
+        raise InputError(
+            f"{name} must be a Dask collection with the same {count} partitions as X. "
+            "Take both from one Dask DataFrame."
+        )
+    return parts
+
+
+def transform_lazy(X: Any, output: Output, out_of_range: str) -> Any:
+    """Give a Dask collection that transforms each partition when it is computed."""
+    apply: Callable[[Any], Any] = _Applier(output, out_of_range)
+    empty = output.apply(lazy_layout(X), out_of_range)
+    if isinstance(empty, pd.DataFrame):
+        return X.map_partitions(apply, meta=empty)
+    X = X.rechunk({1: -1})
+    return X.map_blocks(apply, chunks=(X.chunks[0], (empty.shape[1],)), meta=empty[:, :0])
+
+
+class _Applier:
+    def __init__(self, output: Output, out_of_range: str) -> None:
+        self.output = output
+        self.out_of_range = out_of_range
+
+    def __call__(self, chunk: Any) -> Any:
+        return self.output.apply(read_table(chunk), self.out_of_range)

@@ -1,0 +1,123 @@
+"""Scoring columns one at a time, on their summaries, to a guaranteed accuracy."""
+
+import math
+from collections.abc import Callable, Sequence
+from itertools import islice
+
+import numpy as np
+
+from logitshape.backends.protocol import Backend
+from logitshape.data.bins import Bins, reduce
+from logitshape.selection.column import Column
+from logitshape.selection.criteria import TIE, criterion_values
+from logitshape.selection.settings import Settings
+from logitshape.selection.trials import Job, Sample, Trial, run_trials
+from logitshape.transforms.form import Form
+
+Trials = dict[str, Sequence[Trial]]
+Request = tuple[Column, dict[str, Form], Sequence[Bins]]
+
+_FINER = 8  # times as many bins cut the error about 4,000-fold
+
+
+def allowed_error(n_rows: int) -> float:
+    """Give the promised accuracy of ``aic_rss`` for data in memory."""
+    return 1e-4 if n_rows <= 25_000 else 1e-3
+
+
+def bins_for(n_rows: int) -> int:
+    """Give a number of bins that keeps the promise on most columns.
+
+    The error grows with the rows, and falls with the fourth power of the bins.
+    """
+    return int(3 * (n_rows / allowed_error(n_rows)) ** 0.25) + 64
+
+
+def score_in_memory(columns: Sequence[Column], settings: Settings, n_rows: int) -> list[Trials]:
+    """Fit every column's models: on its bins, on finer ones if in doubt, at last on all rows."""
+    if settings.backend is not None:
+        every_row = [(c, c.models, [Bins.exact(part) for part in c.rows]) for c in columns]
+        return [fit_models([request], settings.backend)[0] for request in every_row]
+    results = fit_models([(column, _smooth_models(column), column.bins) for column in columns])
+    limit, size = allowed_error(n_rows), _FINER * bins_for(n_rows)
+    for column, trials in zip(columns, results, strict=True):
+        if forms := _in_doubt(column, trials, limit):
+            barriers = {form.barrier.at for form in forms.values() if form.barrier} - {0.0}
+            bins = [reduce(part, size, pole=min(barriers, default=None)) for part in column.rows]
+            trials.update(fit_models([(column, forms, bins)])[0])
+        forms = _in_doubt(column, trials, limit) | _too_close(column, trials, settings)
+        forms |= {model: form for model, form in column.models.items() if model not in trials}
+        if forms:
+            exact = [Bins.exact(part.distinct()) for part in column.rows]
+            trials.update(fit_models([(column, forms, exact)])[0])
+    return results
+
+
+def fit_models(requests: Sequence[Request], backend: Backend | None = None) -> list[Trials]:
+    """Fit the forms of each request to its bins, all together."""
+    jobs = []
+    for column, forms, bins in requests:
+        for event in column.events:
+            sample = pair_sample(bins[column.reference], bins[event])
+            jobs += [Job(sample, form) for form in forms.values()]
+    finished = iter(run_trials(jobs, backend))
+    results: list[Trials] = []
+    for column, forms, _ in requests:
+        block = list(islice(finished, len(forms) * len(column.events)))
+        results.append({model: block[i :: len(forms)] for i, model in enumerate(forms)})
+    return results
+
+
+def pair_sample(reference: Bins, event: Bins) -> Sample:
+    """Join two classes' points."""
+
+    def join(rule: Callable[[Bins], tuple[np.ndarray, np.ndarray]], check: Sample | None) -> Sample:
+        (others, other_weights), (events, event_weights) = rule(reference), rule(event)
+        sign = np.ones(len(others) + len(events))
+        sign[: len(others)] = -1.0
+        weights = np.concatenate((other_weights, event_weights))
+        return Sample(np.concatenate((others, events)), sign, weights, check)
+
+    exact = reference.moments is None and event.moments is None
+    return join(Bins.gauss, None if exact else join(Bins.lobatto, None))
+
+
+def error_bound(column: Column, trials: Sequence[Trial]) -> float:
+    """Bound the error that bins put into any criterion of one model."""
+    likelihood, moved = (sum(t.likelihood_doubt for t in trials), sum(t.rss_doubt for t in trials))
+    if not moved:
+        return 2 * likelihood
+    rss = sum(trial.rss for trial in trials)
+    return max(2 * likelihood, column.n * moved / rss if rss else math.inf)
+
+
+def _smooth_models(column: Column) -> dict[str, Form]:
+    if all(part.moments is None for part in column.bins):
+        return column.models
+    smooth = {transform.name for transform in column.candidates if transform.smooth}
+    return {model: form for model, form in column.models.items() if form.name in smooth}
+
+
+def _in_doubt(column: Column, trials: Trials, limit: float) -> dict[str, Form]:
+    # Errors of opposite sign in different bins can cancel in the bound, hence the margin.
+    doubted = (model for model in trials if error_bound(column, trials[model]) > limit / 2)
+    return {model: column.models[model] for model in doubted}
+
+
+def _too_close(column: Column, trials: Trials, settings: Settings) -> dict[str, Form]:
+    """Find the models whose error, though allowed, could change the winner."""
+    bounds = {model: error_bound(column, parts) for model, parts in trials.items()}
+    if max(bounds.values(), default=0.0) < TIE / 100:
+        return {}
+    scores = [score for score in column.scores(trials) if score.can_win]
+    if not scores:
+        return {}
+    values = dict(zip((s.model for s in scores), criterion_values(scores, settings), strict=True))
+    leader = min(values, key=values.__getitem__)
+    close = []
+    for model in values.keys() - {leader}:
+        lead = values[model] - values[leader]
+        edges = (TIE, settings.min_gain) if model == "identity" else (TIE,)
+        if min(abs(lead - edge) for edge in edges) < 2 * (bounds[model] + bounds[leader]):
+            close += [model, leader]
+    return {model: form for model, form in column.models.items() if model in close}

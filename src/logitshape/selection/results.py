@@ -1,0 +1,79 @@
+"""What a search leaves behind. The report, the plots and the exports derive from these."""
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from logitshape.selection.shape import Shape
+
+
+class Status(StrEnum):
+    """How a candidate's fit ended, from best to worst."""
+
+    OK = "ok"
+    SEPARATED = "separated"
+    NOT_CONVERGED = "not_converged"
+    SKIPPED = "skipped"
+
+
+class Score(NamedTuple):
+    """One candidate's fit, summed over the classes. Candidates of one `model` fit alike."""
+
+    transform: str
+    status: Status
+    note: str = ""
+    formula: str = ""
+    model: str = ""
+    n: float = math.nan
+    k: int = 0
+    rss: float = math.nan
+    log_likelihood: float = math.nan
+
+    @property
+    def can_win(self) -> bool:
+        """Whether the scores are those of the best fit, or of its limit."""
+        return self.status is Status.OK or self.status is Status.SEPARATED
+
+    @property
+    def aic_rss(self) -> float:
+        """``n ln(RSS / n) + 2k``."""
+        share = self.rss / self.n
+        return self.n * math.log(share) + 2 * self.k if share else -math.inf
+
+    @property
+    def aic_loglik(self) -> float:
+        """``-2LL + 2k``."""
+        return -2 * self.log_likelihood + 2 * self.k
+
+    @property
+    def bic(self) -> float:
+        """``-2LL + k ln n``."""
+        return -2 * self.log_likelihood + self.k * math.log(self.n)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """One feature's candidates, best first, and the winner's `shape`.
+
+    `values` are the criterion's, for the leading scores that can win. A feature with no shape
+    passes through. One that was not examined has a single skipped score that says why.
+    """
+
+    feature: str
+    scores: tuple[Score, ...]
+    values: tuple[float, ...] = ()
+    shape: Shape | None = None
+    n_missing: float = math.nan
+    n_outliers: float = math.nan
+
+    @classmethod
+    def passed_over(cls, feature: str, reason: str) -> "Selection":
+        """Describe a feature that was not examined."""
+        return cls(feature, (Score("identity", Status.SKIPPED, f"not examined: {reason}"),))
+
+    @property
+    def winner(self) -> Score | None:
+        """The score of the chosen candidate."""
+        name = self.shape and self.shape.form.name
+        return next((score for score in self.scores if score.transform == name), None)

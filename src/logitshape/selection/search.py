@@ -1,0 +1,103 @@
+"""The search over a table in memory."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from logitshape.data.bins import Bins
+from logitshape.data.labels import numeric_text_message
+from logitshape.data.table import Table
+from logitshape.data.training import Outcome, class_position
+from logitshape.errors import DataWarning, warn
+from logitshape.selection.column import Column, obstacle
+from logitshape.selection.marginal import bins_for, score_in_memory
+from logitshape.selection.progress import progress
+from logitshape.selection.results import Selection
+from logitshape.selection.settings import Settings
+
+T = TypeVar("T")
+
+_GROUP_VALUES = 1 << 18
+_GROUP_COLUMNS = 16
+
+
+def reference_position(
+    classes: Sequence[Hashable], totals: Iterable[float], wanted: Hashable
+) -> int:
+    """Find the class that the others are fitted against: by default the most frequent."""
+    if wanted is None:
+        return int(np.argmax(list(totals)))
+    return class_position(classes, wanted, "reference")
+
+
+def numeric_text(table: Table, settings: Settings) -> dict[str, str]:
+    """Give a telling value for each wanted column that holds numbers as text."""
+    wanted = (j for j, group in enumerate(settings.candidates) if group or settings.adjust)
+    found = {table.names[j]: table.numeric_text(j) for j in wanted}
+    return {name: example for name, example in found.items() if example is not None}
+
+
+def warn_numeric_text(examples: dict[str, str]) -> None:
+    """Warn about columns that were passed over although they look numeric."""
+    if examples:
+        warn(numeric_text_message(examples), DataWarning)
+
+
+def run_in_groups(
+    work: Callable[[range], list[T]], width: int, n_rows: int, settings: Settings
+) -> list[T]:
+    """Do `work` on runs of columns. The runs do not depend on ``n_jobs``, so nor do the results."""
+    size = min(max(_GROUP_VALUES // max(n_rows, 1), 1), _GROUP_COLUMNS)
+    groups = [range(start, min(start + size, width)) for start in range(0, width, size)]
+    finished: Iterable[list[T]] = map(work, groups)
+    if settings.n_jobs not in (None, 1) and len(groups) > 1:
+        from joblib import Parallel, delayed
+
+        threads = Parallel(settings.n_jobs, require="sharedmem", return_as="generator")
+        finished = threads(map(delayed(work), groups))
+    results: list[T] = []
+    with progress(settings.verbose, width) as advance:
+        for group in finished:
+            results += group
+            advance(len(group))
+    return results
+
+
+class Finding(NamedTuple):
+    """A column's selection, and its bins by class or the `obstacle` to reading it as numbers."""
+
+    selection: Selection
+    bins: Sequence[Bins] = ()
+    n_missing: float = 0.0
+    obstacle: str | None = None
+
+
+def read_column(table: Table, j: int, outcome: Outcome, settings: Settings) -> Column | str:
+    """Prepare column `j`, or say why it is not read."""
+    reference = reference_position(outcome.classes, outcome.totals, settings.reference)
+    reason = obstacle(table, j, settings)
+    return reason or Column.read(table, j, outcome, settings, reference, bins_for(table.n_rows))
+
+
+def search_marginal(table: Table, outcome: Outcome, settings: Settings) -> list[Finding]:
+    """Choose each column's form from that column alone."""
+
+    def work(group: range) -> list[Finding]:
+        read = [read_column(table, j, outcome, settings) for j in group]
+        examined = [column for column in read if isinstance(column, Column) and not column.obstacle]
+        trials = iter(score_in_memory(examined, settings, table.n_rows))
+        findings = []
+        for j, column in zip(group, read, strict=True):
+            if isinstance(column, str):
+                selection = Selection.passed_over(table.names[j], column)
+                findings.append(Finding(selection, obstacle=column))
+                continue
+            if column.obstacle:
+                selection = Selection.passed_over(table.names[j], column.obstacle)
+            else:
+                selection = column.select(next(trials), settings)
+            findings.append(Finding(selection, column.bins, column.n_missing))
+        return findings
+
+    return run_in_groups(work, len(table.names), table.n_rows, settings)

@@ -1,0 +1,148 @@
+"""The selector's parameters, checked and resolved against the columns."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from logitshape.backends.external import resolve_backend
+from logitshape.backends.protocol import Backend
+from logitshape.data.table import Table
+from logitshape.errors import ParameterError, check_choice, check_fraction, listing
+from logitshape.transforms.catalog import resolve_candidates
+from logitshape.transforms.classic import IDENTITY
+from logitshape.transforms.polynomial import FractionalPolynomial
+from logitshape.transforms.transform import Transform
+
+CRITERIA = ("aic_rss", "aic_loglik", "bic", "closed_test")
+RANGE_RULES = ("extrapolate", "clip", "error")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`candidates` has an entry per column, None for one that ``columns`` leaves out."""
+
+    candidates: tuple[tuple[Transform, ...] | None, ...]
+    requested: frozenset[int]
+    criterion: str
+    backend: Backend | None
+    adjust: bool
+    min_gain: float
+    alpha: float
+    outliers: str | tuple[float, float] | None
+    fill_gaps: bool
+    reference: Hashable
+    n_jobs: int | None
+    verbose: bool
+
+    @classmethod
+    def of(cls, selector: Any, table: Table) -> "Settings":
+        """Read a selector's parameters."""
+        check_choice("criterion", selector.criterion, CRITERIA)
+        check_choice("missing", selector.missing, ("keep", "indicator"))
+        check_choice("out_of_range", selector.out_of_range, RANGE_RULES)
+        min_gain, n_jobs = selector.min_gain, selector.n_jobs
+        if not (isinstance(min_gain, Real) and float(min_gain) >= 0):
+            raise ParameterError(f"min_gain must be zero or a positive number; got {min_gain!r}.")
+        if not (n_jobs is None or (isinstance(n_jobs, Integral) and n_jobs != 0)):
+            raise ParameterError(f"n_jobs must be None or a non-zero integer; got {n_jobs!r}.")
+        if not isinstance(selector.adjust, bool | np.bool_):
+            raise ParameterError(f"adjust must be True or False; got {selector.adjust!r}.")
+        requested = _positions(selector.columns, table)
+        candidates = _candidates(selector.candidates, requested, table)
+        if selector.criterion == "closed_test":
+            _require_fractional(candidates)
+        return cls(
+            candidates,
+            requested or frozenset(),
+            selector.criterion,
+            resolve_backend(selector.backend),
+            bool(selector.adjust),
+            float(min_gain),
+            check_fraction("alpha", selector.alpha),
+            _outlier_rule(selector.outliers),
+            selector.missing == "indicator",
+            selector.reference,
+            selector.n_jobs,
+            bool(selector.verbose),
+        )
+
+    def needs_all_rows(self) -> list[str]:
+        """Name the settings that one pass over chunks cannot honour."""
+        transforms = {t.name: t for group in set(self.candidates) for t in group or ()}
+        late = [name for name, transform in transforms.items() if not transform.one_pass]
+        obstacles = {
+            "adjust=True": self.adjust,
+            "outliers": self.outliers is not None,
+            "missing='indicator'": self.fill_gaps,
+            "a backend other than 'newton'": self.backend is not None,
+            f"the candidates {listing(late)}": bool(late),
+        }
+        return [name for name, applies in obstacles.items() if applies]
+
+    def check_weights(self, weighted: bool) -> None:
+        """Refuse weights that the backend would ignore."""
+        if weighted and self.backend is not None and not self.backend.supports_weights:
+            raise ParameterError(
+                "This backend does not take sample_weight. Use one that does, such as 'newton', "
+                "or repeat the rows."
+            )
+
+
+def _positions(columns: Any, table: Table) -> frozenset[int] | None:
+    if columns is None:
+        return None
+    if callable(columns):
+        columns = columns(table.native)
+    several = isinstance(columns, Iterable) and not isinstance(columns, str)
+    wanted = list(columns) if several else [columns]
+    if wanted and all(isinstance(entry, bool | np.bool_) for entry in wanted):
+        if len(wanted) != len(table.names):
+            raise ParameterError(
+                f"columns, as a mask, needs {len(table.names)} entries; got {len(wanted)}."
+            )
+        return frozenset(np.flatnonzero(wanted).tolist())
+    return frozenset(map(table.position, wanted))
+
+
+def _candidates(
+    wanted: object, requested: frozenset[int] | None, table: Table
+) -> tuple[tuple[Transform, ...] | None, ...]:
+    by_column: dict[int, tuple[Transform, ...]] = {}
+    if isinstance(wanted, Mapping):
+        by_column = {table.position(key): resolve_candidates(v) for key, v in wanted.items()}
+        wanted = "classic"
+    others = resolve_candidates(wanted)
+    return tuple(
+        by_column.get(j, others) if requested is None or j in requested else None
+        for j in range(len(table.names))
+    )
+
+
+def _require_fractional(candidates: Iterable[tuple[Transform, ...] | None]) -> None:
+    others = {
+        transform.name: None
+        for group in candidates
+        for transform in group or ()
+        if transform is not IDENTITY and not isinstance(transform, FractionalPolynomial)
+    }
+    if others:
+        raise ParameterError(
+            f"criterion='closed_test' compares fractional polynomials, not {listing(others)}. "
+            "Use candidates='fp1' or 'fp2' for every column, or another criterion."
+        )
+
+
+def _outlier_rule(outliers: Any) -> str | tuple[float, float] | None:
+    if outliers is None or (isinstance(outliers, str) and outliers == "iqr"):
+        return outliers
+    if isinstance(outliers, tuple | list | np.ndarray) and len(outliers) == 2:
+        low, high = (check_fraction("Each quantile in outliers", q, closed=True) for q in outliers)
+        if low < high:
+            return low, high
+    raise ParameterError(
+        "outliers must be None, 'iqr', or a lower and an upper quantile such as (0.01, 0.99); "
+        f"got {outliers!r}."
+    )

@@ -1,0 +1,182 @@
+"""Fitting forms to two-class samples, many at once, and judging each fit."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from logitshape._arrays import Floats
+from logitshape.backends.binary import Batch
+from logitshape.backends.conditioning import Basis, whiten
+from logitshape.backends.estimate import estimate
+from logitshape.backends.protocol import Backend
+from logitshape.backends.refit import refit
+from logitshape.selection.results import Status
+from logitshape.transforms.form import Form
+
+_BATCH_POINTS = 40_000  # enough to hide NumPy's call overhead, and still in the cache
+_ADJUSTED_POINTS = 1 << 23  # these share the work on the adjusters, so only memory sets a limit
+
+
+class Adjusters(NamedTuple):
+    """The other predictors' terms, raw and whitened, and the log-odds of a nearby fit."""
+
+    raw: Floats
+    whitened: Floats
+    start: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Weighted values of two classes. If they stand in for more rows, so does `check`."""
+
+    values: Floats
+    sign: Floats
+    weights: Floats
+    check: "Sample | None" = None
+    adjusters: Adjusters | None = None
+
+
+class Trial(NamedTuple):
+    """One fit. The `doubt` fields bound what standing in for the rows may have cost."""
+
+    status: Status
+    log_likelihood: float = math.nan
+    rss: float = math.nan
+    note: str = ""
+    likelihood_doubt: float = 0.0
+    rss_doubt: float = 0.0
+    linear: Floats | None = None
+
+
+class Job(NamedTuple):
+    """A form to fit to a sample."""
+
+    sample: Sample
+    form: Form
+
+
+NOT_FINITE = Trial(Status.SKIPPED, note="its values overflow or are not finite")
+PERFECT = Trial(Status.SEPARATED, 0.0, 0.0, "complete separation: every row is predicted exactly")
+_STALLED = "the fit did not reach the maximum likelihood"
+
+
+def run_trials(jobs: Sequence[Job], backend: Backend | None = None) -> list[Trial]:
+    """Give a trial per job, in order. Jobs with adjusters all have the same sample."""
+    trials: dict[int, Trial] = {}
+    with np.errstate(all="ignore"):
+        for positions in batches(jobs):
+            trials.update(zip(positions, _run([jobs[i] for i in positions], backend), strict=True))
+    return [trials[i] for i in range(len(jobs))]
+
+
+def batches(jobs: Sequence[Job]) -> Iterator[list[int]]:
+    """Group jobs with as many terms and about as many points."""
+    keys = [(len(job.form.terms), -len(job.sample.values)) for job in jobs]
+    batch: list[int] = []
+    for i in sorted(range(len(jobs)), key=keys.__getitem__):
+        if batch:
+            terms, width = keys[batch[0]][0], -keys[batch[0]][1]
+            size = len(batch) * width
+            full = size * terms > _ADJUSTED_POINTS or (
+                size > _BATCH_POINTS and jobs[i].sample.adjusters is None
+            )
+            wasteful = -keys[i][1] < 0.6 * width and size > _BATCH_POINTS // 4 and width > 600
+            if full or wasteful or keys[i][0] != terms:
+                yield batch
+                batch = []
+        batch.append(i)
+    if batch:
+        yield batch
+
+
+def whitened_batch(jobs: Sequence[Job]) -> tuple[Batch, Basis]:
+    """Compute and whiten the terms of some jobs."""
+    batch = _stack(jobs)
+    return batch, whiten(batch.own, batch.weights, batch.shared)
+
+
+def _stack(jobs: Sequence[Job]) -> Batch:
+    runs = [(sample, list(run)) for sample, run in groupby(jobs, lambda job: job.sample)]
+    width = max(len(sample.values) for sample, _ in runs)
+    own = np.empty((len(jobs), len(jobs[0].form.terms), width))
+    sign, weights = jobs[0].sample.sign[None], jobs[0].sample.weights[None]
+    if len(runs) > 1:
+        sign, weights = np.ones((len(jobs), width)), np.zeros((len(jobs), width))
+    first = 0
+    for sample, run in runs:
+        members, length = slice(first, first + len(run)), len(sample.values)
+        for member, job in enumerate(run, first):
+            for term, values in enumerate(job.form.evaluate(sample.values)):
+                own[member, term, :length] = values
+        if len(runs) > 1:
+            own[members, :, length:] = own[members, :, :1]
+            sign[members, :length], weights[members, :length] = sample.sign, sample.weights
+        first = members.stop
+    adjusters = jobs[0].sample.adjusters
+    return Batch(adjusters.whitened if adjusters else np.ones((1, width)), own, sign, weights)
+
+
+def _run(jobs: Sequence[Job], backend: Backend | None) -> list[Trial]:
+    batch, basis = whitened_batch(jobs)
+    adjusters = jobs[0].sample.adjusters
+    coef, verdict = batch.fit(batch.working_fit(adjusters.start)[0] if adjusters else None)
+    doubts = _doubts(jobs, basis, coef, verdict.log_likelihood, verdict.rss)
+    scores = np.column_stack((verdict.log_likelihood, verdict.rss, *doubts)).tolist()
+    linear = (batch.margins(coef) * batch.sign).astype(np.float32) if adjusters else None
+    trials = []
+    for member, (job, (value, rss, *doubt)) in enumerate(zip(jobs, scores, strict=True)):
+        if not basis.finite[member]:
+            trials.append(NOT_FINITE)
+        elif backend is not None or not verdict.sound[member]:
+            trials.append(_careful_trial(job, backend))
+        else:
+            start = None if linear is None else linear[member]
+            trials.append(Trial(Status.OK, value, rss, "", doubt[0], doubt[1], start))
+    return trials
+
+
+def _doubts(jobs: Sequence[Job], basis: Basis, coef: Floats, value: Floats, rss: Floats) -> Floats:
+    """Bound how far each member's log-likelihood and RSS would move on its check sample."""
+    doubts = np.zeros((2, len(jobs)))
+    checks = [Job(job.sample.check, job.form) for job in jobs if job.sample.check]
+    if checks:
+        members = np.array([job.sample.check is not None for job in jobs])
+        raw = _stack(checks)
+        batch = Batch(raw.shared, basis.subset(members).apply(raw.own), raw.sign, raw.weights)
+        at, other_rss = batch.evaluate(coef[members])
+        promise = np.abs(at.newton_step()[1])
+        doubts[0, members] = np.abs(at.value - value[members]) + promise / 2
+        # By Cauchy-Schwarz, a Newton step moves the RSS by no more than the root below.
+        doubts[1, members] = np.abs(other_rss - rss[members]) + np.sqrt(other_rss * promise)
+    return np.where(np.isnan(doubts), np.inf, doubts)
+
+
+def _careful_trial(job: Job, backend: Backend | None) -> Trial:
+    """Fit one job with the checks for separation and leverage, and by the user's backend."""
+    sample, form = job
+    terms = np.array(form.evaluate(sample.values))
+    if not np.isfinite(terms).all():
+        return NOT_FINITE
+    if sample.adjusters:
+        terms = np.vstack((sample.adjusters.raw, terms))
+    fit = estimate(terms, sample.sign, sample.weights)
+    value, rss, converged = float(fit.log_likelihood), float(fit.rss), fit.converged
+    if backend is not None and converged:
+        value, rss, converged = refit(backend, fit, terms, sample.sign, sample.weights)
+    trial = Trial(Status.OK, value, rss)
+    if not converged:
+        trial = Trial(Status.NOT_CONVERGED, value, rss, _STALLED)
+    elif fit.separation is not None:
+        partly = "quasi-complete separation: some rows are predicted exactly"
+        trial = Trial(Status.SEPARATED, value, rss, partly) if fit.rows.any() else PERFECT
+    if sample.check is None:
+        return trial
+    other = _careful_trial(Job(sample.check, form), None)
+    if other.status is not trial.status or not converged:
+        return trial._replace(likelihood_doubt=math.inf, rss_doubt=math.inf)
+    doubts = abs(other.log_likelihood - value), abs(other.rss - rss)
+    return trial._replace(likelihood_doubt=doubts[0], rss_doubt=doubts[1])

@@ -1,0 +1,271 @@
+"""The estimator that chooses a form for each continuous predictor."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from logitshape.data.schema import Schema
+from logitshape.data.table import is_lazy, read_table
+from logitshape.data.training import read_outcome, read_training, warn_unlabelled
+from logitshape.errors import InputError, check_choice, listing
+from logitshape.selection import chunks, distributed
+from logitshape.selection.adjusted import search_adjusted
+from logitshape.selection.output import Output
+from logitshape.selection.report import report_table, warn_about_winners
+from logitshape.selection.results import Selection
+from logitshape.selection.search import numeric_text, search_marginal, warn_numeric_text
+from logitshape.selection.settings import RANGE_RULES, Settings
+
+
+@dataclass(frozen=True)
+class SelectorState:
+    """Everything that a fitted selector needs to report and to transform."""
+
+    schema: Schema
+    classes: tuple[Hashable, ...]
+    criterion: str
+    selections: tuple[Selection, ...]
+
+    @cached_property
+    def output(self) -> Output:
+        """The shapes, and the names of their columns."""
+        return Output.of(self.schema.names, [selection.shape for selection in self.selections])
+
+
+class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Find, for each continuous column, the form that is most nearly linear in the logit.
+
+    Every candidate is fitted by unpenalised logistic regression, and the one with the lowest
+    criterion replaces the column. Other columns pass through in place.
+
+    Parameters
+    ----------
+    candidates : str, list or dict, default="classic"
+        A preset (``"classic"``, ``"extended"``, ``"fp1"``, ``"fp2"``), a list of names and
+        `Transform` objects, or a dict of these by column; columns that a dict does not name get
+        ``"classic"``. Identity is always tried.
+    criterion : {"aic_rss", "aic_loglik", "bic", "closed_test"}, default="aic_rss"
+        ``"aic_rss"`` is ``n ln(RSS / n) + 2k``. ``"closed_test"`` is for fractional polynomials.
+    backend : str, classifier or Backend, default="newton"
+        What fits each model: ``"newton"``, ``"statsmodels"``, ``"sklearn"``, a classifier with
+        ``predict_proba``, or your own `logitshape.backends.Backend`.
+    columns : list, boolean mask or callable, optional
+        The names or positions to examine. By default, every numeric column with more than two
+        distinct values.
+    adjust : bool, default=False
+        Choose each form with all other predictors in the model.
+    min_gain : float, default=0.0
+        Identity stays unless the winner beats it by more than this.
+    alpha : float, default=0.05
+        The level of the closed test.
+    outliers : None, "iqr" or (float, float), default=None
+        Leave rows beyond Tukey's fences, or beyond two quantiles, out of that column's scoring.
+    missing : {"keep", "indicator"}, default="keep"
+        Keep gaps, or fill them with the transformed training median and add an indicator for
+        each column that had gaps in training.
+    out_of_range : {"extrapolate", "clip", "error"}, default="extrapolate"
+        What `transform` does beyond the training range. Where the formula has no meaning,
+        ``"extrapolate"`` takes the nearest training value and warns.
+    reference : label, optional
+        The class that each other class is fitted against. By default the most frequent.
+    n_jobs : int, optional
+        The number of threads; -1 for one per core. Results do not depend on it.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    report_ : DataFrame
+        One row per feature and candidate, best candidate first.
+    selected_ : dict
+        The name of the winning transform, for each examined feature.
+    classes_ : ndarray
+        The classes of the outcome.
+    n_features_in_ : int
+    feature_names_in_ : ndarray
+        Only if all column names were text.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd
+    >>> from logitshape import TransformSelector
+    >>> rng = np.random.default_rng(0)
+    >>> X = pd.DataFrame({"income": rng.lognormal(3, 1.5, 5000)})
+    >>> y = rng.logistic(size=5000) < np.log(X["income"]) - 3
+    >>> selector = TransformSelector().fit(X, y)
+    >>> selector.selected_
+    {'income': 'ln'}
+    >>> list(selector.transform(X))
+    ['income_ln']
+    """
+
+    def __init__(
+        self,
+        candidates: Any = "classic",
+        *,
+        criterion: str = "aic_rss",
+        backend: Any = "newton",
+        columns: Any = None,
+        adjust: bool = False,
+        min_gain: float = 0.0,
+        alpha: float = 0.05,
+        outliers: str | tuple[float, float] | None = None,
+        missing: str = "keep",
+        out_of_range: str = "extrapolate",
+        reference: Hashable = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.candidates = candidates
+        self.criterion = criterion
+        self.backend = backend
+        self.columns = columns
+        self.adjust = adjust
+        self.min_gain = min_gain
+        self.alpha = alpha
+        self.outliers = outliers
+        self.missing = missing
+        self.out_of_range = out_of_range
+        self.reference = reference
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Choose a form for each column.
+
+        Parameters
+        ----------
+        X : array, Series, or pandas, polars or Dask DataFrame
+        y : array or Series
+            Class labels. Rows with none are left out.
+        sample_weight : array or Series, optional
+            Frequencies: weight 3 equals three rows.
+        """
+        if is_lazy(X):
+            return self._fit_lazy(X, y, sample_weight)
+        table, outcome = read_training(X, y, sample_weight)
+        settings = Settings.of(self, table)
+        settings.check_weights(outcome.weights is not None)
+        summary, remarks = None, list[str]()
+        if settings.adjust:
+            selections, remarks = search_adjusted(table, outcome, settings)
+        else:
+            findings = search_marginal(table, outcome, settings)
+            selections = [finding.selection for finding in findings]
+            if not settings.needs_all_rows():
+                summary = chunks.Summary.of_findings(findings, outcome)
+        warn_numeric_text(numeric_text(table, settings))
+        return self._conclude(Schema.of(table), outcome.classes, selections, summary, remarks)
+
+    def _fit_lazy(self, X: Any, y: Any, sample_weight: Any) -> Self:
+        layout = distributed.lazy_layout(X)
+        settings = Settings.of(self, layout)
+        chunks.refuse_unchunkable(settings, "A fit on Dask data")
+        summary, classes, selections, doubts = distributed.search_lazy(
+            X, y, sample_weight, settings
+        )
+        warn_numeric_text(summary.numeric_text)
+        remarks = chunks.doubt_remarks(doubts)
+        return self._conclude(Schema.of(layout), classes, selections, summary, remarks)
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Add a chunk of rows to those seen so far, and choose again.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`. A chunk may be empty or hold one class.
+        classes : array, optional
+            If given, a label outside it is an error. It is never required.
+        """
+        table = read_table(X)
+        known = getattr(self, "_state", None)
+        if known is not None:
+            known.schema.check(self, table)
+        settings = Settings.of(self, table)
+        chunks.refuse_unchunkable(settings, "partial_fit")
+        if known is not None and self._summary is None:
+            raise InputError(
+                "This selector keeps no summary of its rows, so more cannot be added. Call "
+                "partial_fit on a clone of it, with all chunks."
+            )
+        outcome = read_outcome(y, sample_weight, beside=table)
+        latest = chunks.summarise(table, outcome, settings, chunks.CHUNK_BINS)
+        earlier = [self._summary] if known is not None and self._summary else []
+        summary = chunks.combine([*earlier, latest], chunks.CHUNK_BINS)
+        seen = chunks.sorted_classes(summary)
+        if classes is not None and (stray := [c for c in seen if c not in list(classes)]):
+            raise InputError(f"y holds {listing(stray)}, which classes does not list.")
+        # The reference class may first turn up in a later chunk.
+        awaited = [self.reference] if self.reference not in (None, *seen) else []
+        if awaited and classes is not None and self.reference not in list(classes):
+            awaited = []
+        selections, doubts = chunks.search_summary(summary, seen + awaited, settings)
+        warn_unlabelled(latest.n_unlabelled)
+        warn_numeric_text(latest.numeric_text)
+        schema = Schema.of(table) if known is None else known.schema
+        return self._conclude(schema, seen, selections, summary, chunks.doubt_remarks(doubts))
+
+    def _conclude(
+        self,
+        schema: Schema,
+        classes: Sequence[Hashable],
+        selections: Sequence[Selection],
+        summary: chunks.Summary | None,
+        remarks: Sequence[str],
+    ) -> Self:
+        # Warnings come first: where they are errors, the estimator must stay as it was.
+        warn_about_winners(selections, remarks)
+        state = SelectorState(schema, tuple(classes), self.criterion, tuple(selections))
+        return self._install(state, summary)
+
+    def _install(self, state: SelectorState, summary: chunks.Summary | None = None) -> Self:
+        """Become the fitted selector that `state` describes."""
+        self._state, self._summary = state, summary
+        state.schema.publish(self)
+        self.classes_ = np.array(state.classes)
+        self.selected_ = {s.feature: s.shape.form.name for s in state.selections if s.shape}
+        return self
+
+    @property
+    def report_(self) -> pd.DataFrame:
+        """One row per feature and candidate."""
+        check_is_fitted(self)
+        return report_table(self._state.selections, self._state.criterion)
+
+    def transform(self, X: Any) -> Any:
+        """Replace each examined column by its winning form.
+
+        The result has the type and the rows of `X`. Dask data stays lazy.
+        """
+        check_is_fitted(self)
+        check_choice("out_of_range", self.out_of_range, RANGE_RULES)
+        lazy = is_lazy(X)
+        table = distributed.lazy_layout(X) if lazy else read_table(X)
+        self._state.schema.check(self, table)
+        if lazy:
+            return distributed.transform_lazy(X, self._state.output, self.out_of_range)
+        return self._state.output.apply(table, self.out_of_range)
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """Give the names of the transformed columns."""
+        check_is_fitted(self)
+        output = Output.of(self._state.schema.resolve(input_features), self._state.output.shapes)
+        return np.array(output.flat_names, dtype=object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_state")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        return tags
