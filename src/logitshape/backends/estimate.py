@@ -1,23 +1,27 @@
-"""The maximum likelihood of one two-class model, however awkward its rows are."""
+"""The maximum likelihood of one model, however awkward its rows are."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from logitshape._arrays import Floats, Mask
+from logitshape._arrays import Floats, Ints, Mask
 from logitshape.backends.binary import Batch, row_losses
 from logitshape.backends.conditioning import Basis, whiten
+from logitshape.backends.multinomial import Multinomial, rival_margins
 from logitshape.backends.separation import Separation, find_separation
 
 _SATURATED = 15.0  # log-odds past which a row may be set aside, if it then stays there
 _MAX_RESCUES = 20
+_THINNING = 12  # a large fit starts from that of one row in so many
+_ROWS_PER_COEFFICIENT = 100  # with fewer, such a start saves no step
 
 
 @dataclass(frozen=True)
 class Estimate:
     """A fit on `rows`. The other rows are predicted with certainty, and add nothing to a score.
 
-    `coef` and `information` are for the intercept and the terms of `basis` that are not aliased.
+    `coef` and `information` are for the intercept and the terms of `basis` that are not aliased,
+    class after class. `span` holds the directions that these rows determine, if not all.
     """
 
     rows: Mask
@@ -29,11 +33,53 @@ class Estimate:
     converged: bool
     sound: bool
     separation: Separation | None = None
+    span: Floats | None = None
+
+    def log_odds(self, terms: Floats) -> Floats:
+        """Give each class's log-odds against the reference, without the separating direction."""
+        turned = self.basis.apply(terms)[0, ~self.basis.aliased[0]]
+        coef = self.coef.reshape(-1, len(turned) + 1)
+        return np.asarray(coef[:, :1] + coef[:, 1:] @ turned)
 
     def linear(self, terms: Floats) -> Floats:
-        """Give the log-odds of any rows, without the separating direction."""
-        turned = self.basis.apply(terms)[0, ~self.basis.aliased[0]]
-        return np.asarray(self.coef[0] + self.coef[1:] @ turned)
+        """Give the log-odds of any rows in a two-class model."""
+        return np.asarray(self.log_odds(terms)[0])
+
+    def covariance_factor(self) -> Floats:
+        """Give F, such that ``F @ F.T`` is the covariance of `coef`."""
+        span = np.eye(len(self.coef)) if self.span is None else self.span
+        values, vectors = np.linalg.eigh(span.T @ self.information @ span)
+        floor = 1e-16 * values.max(initial=1e-280)
+        return np.asarray(span @ vectors / np.sqrt(np.maximum(values, floor)))
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """The data of a fit. `beaten` marks the rival classes that separation rules out."""
+
+    terms: Floats
+    codes: Ints
+    n_classes: int
+    weights: Floats
+    beaten: Mask | None = None
+
+    def at(self, rows: Mask | Ints) -> "_Rows":
+        beaten = None if self.beaten is None else self.beaten[:, rows]
+        # Indexing along the last axis would give column-major terms, which are slow to sweep.
+        terms = self.terms.take(np.flatnonzero(rows) if rows.dtype == bool else rows, axis=1)
+        return _Rows(terms, self.codes[rows], self.n_classes, self.weights[rows], beaten)
+
+    def likelihood(self) -> Batch | Multinomial:
+        if self.n_classes == 2:
+            return Batch.single(self.terms, 2.0 * self.codes - 1.0, self.weights)
+        return Multinomial(self.terms, self.codes, self.n_classes, self.weights, self.beaten)
+
+    def own_log_odds(self, fit: Estimate) -> Floats:
+        """Give each row's log-odds of its own class against all rivals together."""
+        margins = rival_margins(fit.log_odds(self.terms), self.codes)
+        if self.beaten is not None:
+            margins[self.beaten] = np.inf
+        return np.asarray(-np.logaddexp.reduce(-margins, axis=0))
 
 
 def whitened_design(terms: Floats, weights: Floats) -> tuple[Floats, Basis]:
@@ -47,49 +93,82 @@ def whitened_design(terms: Floats, weights: Floats) -> tuple[Floats, Basis]:
 
 
 def estimate(terms: Floats, sign: Floats, weights: Floats) -> Estimate:
-    """Fit an intercept and finite `terms` (k, rows) to both classes, with positive weights.
+    """Fit two classes, given as `sign` 1 for the event and -1 otherwise."""
+    return estimate_classes(terms, (sign > 0).view(np.int8), 2, weights)
+
+
+def estimate_classes(terms: Floats, codes: Ints, n_classes: int, weights: Floats) -> Estimate:
+    """Fit an intercept and finite `terms` (k, rows), with positive weights; class 0 is the base.
 
     Under separation this is the limit that the fit tends to.
     """
+    data = _Rows(terms, codes, n_classes, weights)
     with np.errstate(all="ignore"):
-        fit = _fit_rows(terms, sign, weights, np.ones(len(sign), dtype=bool))
+        fit = _fit_rows(data, np.ones(len(codes), dtype=bool))
         if fit.sound:
             return fit
-        separation = find_separation(terms, sign)
+        separation = find_separation(terms, codes, n_classes)
         if separation is not None:
-            fit = _fit_rows(terms, sign, weights, ~separation.separated)
-        return replace(_rescue(fit, terms, sign, weights), separation=separation)
+            beaten = separation.separated.reshape(n_classes - 1, -1)
+            data = replace(data, beaten=beaten)
+            fit = _fit_rows(data, ~beaten.all(axis=0))
+        return replace(_rescue(fit, data), separation=separation)
 
 
-def _fit_rows(terms: Floats, sign: Floats, weights: Floats, rows: Mask) -> Estimate:
-    if not rows.any() or np.ptp(sign[rows]) == 0:
-        size = len(terms)
-        none = np.zeros((1, size))
-        empty = Basis(none, none, np.zeros((1, size, size)), none == 0, np.ones(1, dtype=bool))
-        return Estimate(rows & False, empty, np.zeros(1), np.zeros((1, 1)), 0.0, 0.0, True, True)
-    if not rows.all():
-        terms, sign, weights = terms[:, rows], sign[rows], weights[rows]
-    design, basis = whitened_design(terms, weights)
-    batch = Batch.single(design, sign, weights)
-    coef, converged = batch.maximize()
-    value, rss, information, sound = (entry[0] for entry in batch.judge(coef))
-    return Estimate(rows, basis, coef[0], information, value, rss, converged[0] or sound, sound)
+def _fit_rows(data: _Rows, rows: Mask) -> Estimate:
+    data = data if rows.all() else data.at(rows)
+    if not rows.any() or np.ptp(data.codes) == 0:
+        return _nothing_to_fit(data, rows & False)
+    design, basis = whitened_design(data.terms, data.weights)
+    data = replace(data, terms=design)
+    likelihood = data.likelihood()
+    coef, converged = likelihood.maximize(_warm_start(data))
+    value, rss, information, sound = (entry[0] for entry in likelihood.judge(coef))
+    span = likelihood.span if isinstance(likelihood, Multinomial) else None
+    return Estimate(
+        rows, basis, coef[0], information, value, rss, converged[0] or sound, sound, span=span
+    )
 
 
-def _rescue(fit: Estimate, terms: Floats, sign: Floats, weights: Floats) -> Estimate:
+def _nothing_to_fit(data: _Rows, rows: Mask) -> Estimate:
+    size, count = len(data.terms), data.n_classes - 1
+    none = np.zeros((1, size))
+    basis = Basis(none, none, np.zeros((1, size, size)), none == 0, np.ones(1, dtype=bool))
+    coef, information = np.zeros(count), np.zeros((count, count))
+    return Estimate(rows, basis, coef, information, 0.0, 0.0, True, True, span=information[:, :0])
+
+
+def _warm_start(data: _Rows) -> Floats | None:
+    """Fit a share of many whitened rows, which brings the full fit within three steps."""
+    count, size = len(data.codes) // _THINNING, len(data.terms) * (data.n_classes - 1)
+    if count < max(2000, _ROWS_PER_COEFFICIENT * size) or data.beaten is not None:
+        return None
+    # One random row from each run, so that no period in the rows can bias the sample.
+    offsets = np.random.default_rng(0).integers(_THINNING, size=count)
+    sample = data.at(np.arange(count) * _THINNING + offsets)
+    if np.bincount(sample.codes, minlength=data.n_classes).min() < 5 * len(data.terms):
+        return None
+    likelihood = sample.likelihood()
+    coef = likelihood.maximize(_warm_start(sample))[0]
+    return coef if likelihood.judge(coef).sound[0] else None
+
+
+def _rescue(fit: Estimate, data: _Rows) -> Estimate:
     """Refit without far-out rows that are already certain, as long as that is no worse for all.
 
     Whitening around such a row squeezes the others together, and their slope is lost.
     """
     best, latest, counted = fit, fit, fit.rows
     for _ in range(_MAX_RESCUES):
-        rows = latest.rows & ~(sign * latest.linear(terms) > _SATURATED)
-        if latest.sound or (rows == latest.rows).all():
+        if latest.sound:
             break
-        latest = _fit_rows(terms, sign, weights, rows)
-        aside = counted & ~latest.rows
-        loss, _, wrong = row_losses(sign[aside] * latest.linear(terms[:, aside]))
-        value = latest.log_likelihood - loss @ weights[aside]
+        rows = latest.rows & ~(data.own_log_odds(latest) > _SATURATED)
+        if (rows == latest.rows).all():
+            break
+        latest = _fit_rows(data, rows)
+        aside = data.at(counted & ~latest.rows)
+        loss, _, wrong = row_losses(aside.own_log_odds(latest))
+        value = latest.log_likelihood - loss @ aside.weights
         if value >= best.log_likelihood:
-            best = replace(latest, log_likelihood=value, rss=latest.rss + wrong**2 @ weights[aside])
+            best = replace(latest, log_likelihood=value, rss=latest.rss + wrong**2 @ aside.weights)
     return best

@@ -1,0 +1,96 @@
+"""Firth's (1993) penalised likelihood for two classes, and its profile intervals."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from logitshape._arrays import Floats
+from logitshape.backends.binary import Batch, row_losses
+from logitshape.backends.conditioning import row_blocks
+from logitshape.backends.estimate import Estimate, whitened_design
+from logitshape.backends.newton import Derivatives
+from logitshape.backends.subspace import Single, Subspace
+
+# The curvature may be approximate, so the last step does not square what is left.
+_ENOUGH = np.array([1e-16])
+_ENOUGH_ON_PROFILE = np.array([1e-9])
+_EXACT_WORK = 3e7  # rows times terms cubed, up to which the exact curvature pays
+_MAX_TRIALS = 60
+
+
+@dataclass(frozen=True)
+class Firth(Single):
+    """The log-likelihood of one whitened model, plus half the log-determinant of information."""
+
+    batch: Batch
+
+    def derivatives(self, coef: Floats) -> Derivatives:
+        """Evaluate at coefficients of shape (1, k)."""
+        value, gradient, information = self.batch.derivatives(coef)
+        values, vectors = np.linalg.eigh(information[0])
+        if not values[0] > 1e-15 * values[-1]:
+            return Derivatives(np.array([-np.inf]), 0 * gradient, np.eye(len(values))[None])
+        root = (vectors / np.sqrt(values)).T
+        size, count = self.batch.shared.shape
+        exact = count * size**3 <= _EXACT_WORK
+        bound, extra, third = information[0], np.zeros((size, size)), np.zeros((size, size**2))
+        for rows in row_blocks(count, size**2 // 8 if exact else size // 4):
+            terms = self.batch.shared[:, rows]
+            _, right, wrong = (part[0] for part in row_losses(self.batch.margins(coef, rows)))
+            variance, tilt = right * wrong, self.batch.sign[0, rows] * (wrong - right)
+            turned = root @ terms * np.sqrt(variance * self.batch.weights[0, rows])
+            leverage = np.einsum("ij,ij->j", turned, turned)
+            gradient += terms @ (leverage * tilt) / 2
+            bound = bound + (terms * (leverage * variance)) @ terms.T
+            if exact:
+                extra -= (terms * (leverage * tilt**2)) @ terms.T
+                third += (terms * tilt) @ (turned[:, None] * turned).reshape(size**2, -1).T
+        # `bound` holds the leverages fixed. Unlike the exact curvature it is always positive.
+        curvature = bound + (extra + third @ third.T) / 2
+        if not exact or np.linalg.eigvalsh(root @ curvature @ root.T)[0] < 0.01:
+            curvature = bound
+        return Derivatives(value + np.log(values).sum() / 2, gradient, curvature[None])
+
+    def interval(self, coef: Floats, contrast: Floats, z: float) -> tuple[float, float]:
+        """Give the values of ``contrast @ coef`` where the profile has fallen by z squared / 2."""
+        length = float(np.hypot.reduce(contrast))
+        axis, top = contrast / length, self.derivatives(coef[None])
+        with np.errstate(all="ignore"):
+            below, above = (self._reach(coef, top, side * axis, z) for side in (-1, 1))
+        return length * (axis @ coef - below), length * (axis @ coef + above)
+
+    def _reach(self, coef: Floats, top: Derivatives, axis: Floats, z: float) -> float:
+        """Find how far along `axis` the root of twice the fall reaches `z` (Newton, bracketed)."""
+        across = np.linalg.qr(axis[:, None], mode="complete")[0][:, 1:]
+        path = np.linalg.solve(top.information[0], axis)
+        distance, inside, outside = z * np.sqrt(axis @ path), 0.0, np.inf
+        anchor, path = coef, path / (axis @ path)
+        for _ in range(_MAX_TRIALS):
+            start = anchor + (distance - inside) * path
+            best, converged = Subspace(self, start, across).maximize(_ENOUGH_ON_PROFILE)
+            at = self.derivatives(best)
+            root = np.sqrt(2 * max(top.value[0] - at.value[0], 0.0))
+            change = (z - root) * root / -(at.gradient[0] @ axis)
+            if converged[0] and abs(z - root) < 1e-4:
+                return float(distance + change)
+            if root < z:
+                anchor, path, inside = best[0], (best[0] - anchor) / (distance - inside), distance
+            else:
+                outside = distance
+            distance += change
+            if not inside < distance < min(outside, 3 * inside or np.inf):
+                distance = min((inside + outside) / 2, 3 * inside or np.inf)
+        return np.nan
+
+
+def estimate_firth(terms: Floats, sign: Floats, weights: Floats) -> tuple[Estimate, Firth]:
+    """Fit an intercept and `terms`. The estimate's scores and information are unpenalised."""
+    design, basis = whitened_design(terms, weights)
+    penalised = Firth(Batch.single(design, sign, weights))
+    start = np.zeros(len(design))
+    start[0] = np.log((weights[sign > 0].sum() + 0.5) / (weights[sign < 0].sum() + 0.5))
+    with np.errstate(all="ignore"):
+        coef, (converged,) = Subspace(penalised, start, np.eye(len(start))).maximize(_ENOUGH)
+        value, rss, information, _ = (entry[0] for entry in penalised.batch.judge(coef))
+    rows = np.ones(len(sign), dtype=bool)
+    return Estimate(rows, basis, coef[0], information, value, rss, converged, converged), penalised

@@ -1,0 +1,172 @@
+"""All that a fitted model remembers, and the tables that follow from it."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+from sklearn.pipeline import Pipeline
+
+from logitshape._arrays import Floats
+from logitshape.data.coding import Coding
+from logitshape.data.schema import Schema
+from logitshape.errors import listing
+from logitshape.evaluation.calibration import HosmerLemeshow, chi_square_p
+from logitshape.evaluation.classification import ClassificationTable
+from logitshape.evaluation.equation import Equation
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The rows of a fit, in brief.
+
+    `classes` start with the reference, and `totals` count their rows, weights included. `digest`
+    and the terms' `means` tell whether two models saw the same rows.
+    """
+
+    outcome: str
+    classes: tuple[Hashable, ...]
+    totals: Floats
+    n_rows: int
+    n_incomplete: int
+    n_unlabelled: int
+    digest: str
+    means: Floats
+
+
+@dataclass(frozen=True)
+class FittedModel:
+    """The whole state of a fitted ``LogisticModel``: plain values, and no training rows.
+
+    `profile` holds the lower and upper limits of the raw coefficients of a fit by Firth's method,
+    in shape (2, 1 + terms), and is None for maximum likelihood.
+    """
+
+    schema: Schema
+    coding: Coding
+    sample: Sample
+    equation: Equation
+    deviance: float
+    null_deviance: float
+    converged: bool
+    confidence: float
+    profile: Floats | None
+    classification: ClassificationTable
+    calibration: HosmerLemeshow
+
+    @property
+    def classes(self) -> tuple[Hashable, ...]:
+        """The reference, then the events in the order of the equation's rows."""
+        return self.sample.classes
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        """The names of the coefficients."""
+        return ("intercept", *self.coding.terms)
+
+    @property
+    def firth(self) -> bool:
+        """Whether the likelihood was penalised."""
+        return self.profile is not None
+
+    @property
+    def z(self) -> float:
+        """The half-width of a Wald interval, in standard errors."""
+        return float(ndtri(0.5 + self.confidence / 2))
+
+    @property
+    def n_parameters(self) -> int:
+        """The number of coefficients that are not aliased."""
+        return (len(self.classes) - 1) * (1 + int(np.count_nonzero(~self.equation.aliased)))
+
+    @property
+    def aliased(self) -> list[str]:
+        """The terms that earlier ones make redundant."""
+        return [self.coding.terms[j] for j in np.flatnonzero(self.equation.aliased)]
+
+    @property
+    def separated(self) -> list[str]:
+        """The terms that have no finite estimate, for at least one event."""
+        if not self.equation.free.size:
+            return []
+        lost = np.isnan(self.equation.raw().std_error).any(axis=0)
+        return [self.terms[j] for j in np.flatnonzero(lost)]
+
+    def coefficients(self) -> pd.DataFrame:
+        """Give one row per event and term."""
+        coef, error = self.equation.raw()
+        coef[:, 1:][:, self.equation.aliased] = error[error == 0] = np.nan
+        coef, error = coef.ravel(), error.ravel()
+        low, high = coef - self.z * error, coef + self.z * error
+        if self.profile is not None:
+            low, high = self.profile
+        with np.errstate(over="ignore"):
+            wald, ratios = (coef / error) ** 2, np.exp([coef + 0 * error, low, high])
+        columns = {
+            "outcome": [event for event in self.classes[1:] for _ in self.terms],
+            "term": list(self.terms) * (len(self.classes) - 1),
+            "coef": coef,
+            "std_error": error,
+            "wald": wald,
+            "p_value": chi_square_p(wald, 1),
+        }
+        columns |= zip(("odds_ratio", "ci_low", "ci_high"), ratios, strict=True)
+        return pd.DataFrame(columns, copy=False)
+
+    def predictor_tests(self) -> pd.DataFrame:
+        """Give one Wald test per predictor, over all its terms and all events."""
+        wald, df = zip(*map(self.equation.joint_wald, self.coding.slices), strict=True)
+        columns = {"feature": list(self.schema.names), "wald": wald, "df": df}
+        return pd.DataFrame(columns | {"p_value": chi_square_p(wald, df)})
+
+    def statistics(self) -> pd.Series:
+        """Give the measures of the model as a whole."""
+        n, size = float(self.sample.totals.sum()), self.n_parameters
+        gain, df = max(self.null_deviance - self.deviance, 0.0), size - len(self.classes) + 1
+        cox_snell = -np.expm1(-gain / n)
+        values = {
+            "n": n,
+            "deviance": self.deviance,
+            "null_deviance": self.null_deviance,
+            "lr_chi2": gain,
+            "lr_df": df,
+            "lr_p_value": float(chi_square_p(gain, df)),
+            "r2_hosmer_lemeshow": gain / self.null_deviance,
+            "r2_cox_snell": cox_snell,
+            "r2_nagelkerke": cox_snell / -np.expm1(-self.null_deviance / n),
+            "aic": self.deviance + 2 * size,
+            "bic": self.deviance + np.log(n) * size,
+        }
+        return pd.Series(values, dtype=float)
+
+    def problems(self) -> list[str]:
+        """Say what a reader of the coefficients has to know."""
+        found = []
+        if aliased := self.aliased:
+            found.append(
+                f"Aliased, and so left out: {listing(aliased)}. Such a term is constant, or an "
+                "exact combination of earlier terms; remove it or one of those."
+            )
+        if separated := self.separated:
+            remedy = "Use firth=True" if len(self.classes) == 2 else "Merge rare classes"
+            found.append(
+                f"Separation: some rows are predicted with certainty, so there is no finite "
+                f"estimate, standard error or p-value for {listing(separated)}. {remedy}, merge "
+                "rare levels, or remove a predictor that gives the outcome away."
+            )
+        if not self.converged:
+            found.append(
+                "The fit did not converge, so its estimates are unreliable. Look for extreme "
+                "values and for predictors that nearly repeat each other."
+            )
+        return found
+
+
+def unnest(model: Any) -> tuple[list[tuple[str, Any]], Any]:
+    """Give the named steps before the last estimator of any nest of Pipelines, and that one."""
+    steps: list[tuple[str, Any]] = []
+    while isinstance(model, Pipeline) and model.steps:
+        steps, model = steps + list(model.steps[:-1]), model.steps[-1][1]
+    return steps, model

@@ -1,0 +1,118 @@
+"""The printed read-out of a fitted model."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+from logitshape.errors import counted
+from logitshape.evaluation.fitted import FittedModel
+from logitshape.evaluation.layout import (
+    Printable,
+    Section,
+    chi_square_text,
+    count_text,
+    fixed,
+    p_text,
+    significant,
+)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Summary(Printable):
+    """A model's tables. Print it for text; a notebook shows the HTML that `to_html` gives."""
+
+    model: FittedModel
+
+    def sections(self) -> list[Section]:
+        """Lay the model out for print."""
+        model, table = self.model, self.model.coefficients()
+        size, events = len(model.terms), model.classes[1:]
+        return [
+            _heading(model),
+            _outcome(model),
+            _fit(model),
+            *(_coefficients(model, e, table[i * size :][:size]) for i, e in enumerate(events)),
+            *_predictor_tests(model),
+            *model.calibration.sections(),
+            *model.classification.sections(),
+        ]
+
+
+def _versus(model: FittedModel) -> str:
+    return f"{', '.join(map(str, model.classes[1:]))} against {model.classes[0]}"
+
+
+def _heading(model: FittedModel) -> Section:
+    sample, binary = model.sample, len(model.classes) == 2
+    method = "Firth's penalised likelihood" if model.firth else "maximum likelihood"
+    used = f"{counted(sample.n_rows, 'row')} used"
+    if (total := sample.totals.sum()) != sample.n_rows:
+        used += f", weighted to {count_text(total)}"
+    for count, reason in ((sample.n_incomplete, "predictor"), (sample.n_unlabelled, "outcome")):
+        used += f"; {count:,} left out for a missing {reason}" if count else ""
+    events = ", ".join(map(str, model.classes[1:]))
+    roles = f"{'Event' if binary else 'Events'}: {events}. Reference: {model.classes[0]}."
+    title = f"{'Binary' if binary else 'Multinomial'} logistic regression of {sample.outcome}"
+    return Section(f"{title}, by {method}", notes=[roles, f"{used}.", *model.problems()])
+
+
+def _outcome(model: FittedModel) -> Section:
+    rows, totals = [], model.sample.totals
+    for i, (label, total) in enumerate(zip(model.classes, totals, strict=True)):
+        p = total / totals.sum()
+        moments = map(significant, (p, 1 - p, p * (1 - p), math.sqrt(p * (1 - p))))
+        rows.append([f"{label} ({'event' if i else 'reference'})", count_text(total), *moments])
+    return Section("Outcome", [model.sample.outcome, "Rows", "P", "Q", "PQ", "sqrt(PQ)"], rows)
+
+
+def _fit(model: FittedModel) -> Section:
+    values = model.statistics()
+    names = {
+        "null_deviance": "-2 log-likelihood, null model",
+        "deviance": "-2 log-likelihood, this model",
+        "r2_hosmer_lemeshow": "R2, Hosmer-Lemeshow",
+        "r2_cox_snell": "R2, Cox-Snell",
+        "r2_nagelkerke": "R2, Nagelkerke",
+        "aic": "AIC",
+        "bic": "BIC",
+    }
+    test = chi_square_text(values["lr_chi2"], int(values["lr_df"]), values["lr_p_value"])
+    rows = [[name, fixed(values[key])] for key, name in names.items()]
+    return Section(f"Model fit: {_versus(model)}", (), rows, [f"Likelihood-ratio test: {test}."])
+
+
+def _coefficients(model: FittedModel, event: Hashable, table: Any) -> Section:
+    level = f"{100 * model.confidence:g}% CI"
+    rows = [_coefficient_row(row) for row in table.itertuples()]
+    notes = []
+    if event == model.classes[-1]:
+        if bases := [f"{p.name} = {p.levels[0]}" for p in model.coding.predictors if p.levels]:
+            notes.append(f"Baseline levels: {'; '.join(bases)}.")
+        if model.firth:
+            notes.append("Intervals are from the penalised profile likelihood; tests are Wald's.")
+    header = ["Term", "B", "SE", "Wald", "p", "Odds ratio", level]
+    return Section(f"Coefficients: {event} against {model.classes[0]}", header, rows, notes)
+
+
+def _coefficient_row(row: Any) -> list[str]:
+    if math.isnan(row.std_error):
+        return [row.term, "aliased" if math.isnan(row.coef) else "separated", *["-"] * 5]
+    # A ratio near 1, as per unit of income, needs the digits in which its limits differ.
+    decimals = min(max(3, 1 - math.floor(math.log10(row.std_error))), 10)
+    ratio, low, high = (
+        fixed(value, decimals) if 0.1 <= value < 1e5 else significant(value)
+        for value in (row.odds_ratio, row.ci_low, row.ci_high)
+    )
+    estimate = [significant(row.coef), significant(row.std_error), fixed(row.wald, 2)]
+    return [row.term, *estimate, p_text(row.p_value), ratio, f"{low} to {high}"]
+
+
+def _predictor_tests(model: FittedModel) -> list[Section]:
+    rows = [
+        [row.feature, fixed(row.wald, 2), str(row.df), p_text(row.p_value)]
+        for row in model.predictor_tests().itertuples()
+        if row.df > 1
+    ]
+    header = ["Predictor", "Wald", "df", "p"]
+    return [Section(f"Joint tests: {_versus(model)}", header, rows)] if rows else []
