@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from logitshape._arrays import Floats
 from logitshape.data.schema import unique_name
 from logitshape.data.table import Table
