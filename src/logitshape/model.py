@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.utils import column_or_1d
 
 from logitshape._arrays import Floats
 from logitshape.data.table import read_table
@@ -102,6 +103,8 @@ class LogisticModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_choice("missing", self.missing, ("error", "drop"))
         if not isinstance(self.firth, bool | np.bool_):
             raise ParameterError(f"firth must be True or False; got {self.firth!r}.")
+        if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
+            y = column_or_1d(y, warn=True)
         table, outcome = read_training(X, y, sample_weight)
         cases = read_cases(table, outcome, self.reference, drop=self.missing == "drop")
         state = fit_cases(cases, firth=bool(self.firth), threshold=threshold, confidence=confidence)

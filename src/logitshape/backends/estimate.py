@@ -111,7 +111,7 @@ def estimate_classes(terms: Floats, codes: Ints, n_classes: int, weights: Floats
         if separation is not None:
             beaten = separation.separated.reshape(n_classes - 1, -1)
             data = replace(data, beaten=beaten)
-            fit = _fit_rows(data, ~beaten.all(axis=0))
+            fit = _fit_rows(data, np.asarray(~beaten.all(axis=0)))
         return replace(_rescue(fit, data), separation=separation)
 
 
@@ -168,7 +168,8 @@ def _rescue(fit: Estimate, data: _Rows) -> Estimate:
         latest = _fit_rows(data, rows)
         aside = data.at(counted & ~latest.rows)
         loss, _, wrong = row_losses(aside.own_log_odds(latest))
-        value = latest.log_likelihood - loss @ aside.weights
+        value = latest.log_likelihood - float(loss @ aside.weights)
         if value >= best.log_likelihood:
-            best = replace(latest, log_likelihood=value, rss=latest.rss + wrong**2 @ aside.weights)
+            rss = latest.rss + float(wrong**2 @ aside.weights)
+            best = replace(latest, log_likelihood=value, rss=rss)
     return best

@@ -57,13 +57,14 @@ class Firth(Single):
         axis, top = contrast / length, self.derivatives(coef[None])
         with np.errstate(all="ignore"):
             below, above = (self._reach(coef, top, side * axis, z) for side in (-1, 1))
-        return length * (axis @ coef - below), length * (axis @ coef + above)
+        middle = float(axis @ coef)
+        return length * (middle - below), length * (middle + above)
 
     def _reach(self, coef: Floats, top: Derivatives, axis: Floats, z: float) -> float:
         """Find how far along `axis` the root of twice the fall reaches `z` (Newton, bracketed)."""
         across = np.linalg.qr(axis[:, None], mode="complete")[0][:, 1:]
         path = np.linalg.solve(top.information[0], axis)
-        distance, inside, outside = z * np.sqrt(axis @ path), 0.0, np.inf
+        distance, inside, outside = z * float(np.sqrt(axis @ path)), 0.0, np.inf
         anchor, path = coef, path / (axis @ path)
         for _ in range(_MAX_TRIALS):
             start = anchor + (distance - inside) * path

@@ -86,7 +86,7 @@ class Multinomial(Single):
             stacked = ((shares * np.sqrt(weights))[:, None] * terms).reshape(count * size, -1)
             products += stacked @ stacked.T
             wrong = 1.0 - shares.take(own)
-            rss += wrong**2 @ weights
+            rss += float(wrong**2 @ weights)
             shares.put(own, -wrong)
             gradient -= (shares * weights) @ terms.T
         # p (1 - p) is summed from its products with the other classes, so nothing cancels.
@@ -103,7 +103,7 @@ class Multinomial(Single):
             return Subspace(self, null.ravel(), self.span).maximize(enough)
         totals = np.bincount(self.codes, self.weights, self.n_classes)
         null[:, 0] = np.log(totals[1:] / totals[0])
-        null_value = np.array([totals @ np.log(totals / self.total)])
+        null_value = np.array([totals @ np.log(totals / self.total)], dtype=float)
         if guess is None:
             # With whitened terms, Newton's step from the null model is a difference of means.
             members = self.codes == np.arange(self.n_classes)[:, None]

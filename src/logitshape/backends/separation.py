@@ -59,9 +59,10 @@ def find_separation(terms: Floats, codes: Ints, n_classes: int = 2) -> Separatio
     if few := len(codes) <= 4 * _SAMPLE:
         # Without repeats, the heading is the same for a weight of three as for three rows.
         distinct, copies = np.unique(np.vstack((terms, codes)), axis=1, return_inverse=True)
-        terms, codes, copies = distinct[:-1], distinct[-1].astype(int), copies.ravel()
+        terms, codes = np.asarray(distinct[:-1], dtype=float), distinct[-1].astype(int)
+        copies = copies.ravel()
     scaled, centre, scale = _robust_terms(terms)
-    space = np.eye(len(scaled) * (n_classes - 1))
+    space: Floats = np.eye(len(scaled) * (n_classes - 1))
     if not few:
         sample = np.random.default_rng(0).integers(len(codes), size=_SAMPLE)
         space = _narrow(_constraints(scaled[:, sample], codes[sample], space))

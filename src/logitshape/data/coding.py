@@ -47,11 +47,7 @@ class Coding:
         """Take the levels from `rows`, and refuse columns that cannot be predictors."""
         if _is_numeric_array(table):
             return cls(tuple(map(Predictor, table.names)))
-        kinds = [table.kind(j) for j in range(len(table.names))]
-        texts = {table.names[j]: table.numeric_text(j) for j, k in enumerate(kinds) if k == "text"}
-        if examples := {name: text for name, text in texts.items() if text is not None}:
-            raise InputError(numeric_text_message(examples))
-        return cls(tuple(_learn(table, j, kind, rows) for j, kind in enumerate(kinds)))
+        return cls(tuple(read_predictor(table, j, rows) for j in range(len(table.names))))
 
     @cached_property
     def terms(self) -> tuple[str, ...]:
@@ -87,7 +83,7 @@ class Coding:
 
     def describe_gaps(self, terms: Floats) -> str:
         """Name the columns that have gaps in a design, with their counts."""
-        counts = [np.count_nonzero(np.isnan(terms[part.start])) for part in self.slices]
+        counts = [int(np.isnan(terms[part.start]).sum()) for part in self.slices]
         found = [(p.name, n) for p, n in zip(self.predictors, counts, strict=True) if n]
         named = ", ".join(f"{name!r} ({counted(n, 'row')})" for name, n in found[:10])
         more = f" and {len(found) - 10} more columns" if len(found) > 10 else ""
@@ -119,8 +115,9 @@ def _plain(level: Hashable) -> Level:
     return level if isinstance(level, str | int | float) else str(level)
 
 
-def _learn(table: Table, j: int, kind: Kind, rows: Ints | slice) -> Predictor:
-    name = table.names[j]
+def read_predictor(table: Table, j: int, rows: Ints | slice) -> Predictor:
+    """Describe column `j` from some rows, or say why it cannot be a predictor."""
+    name, kind = table.names[j], table.kind(j)
     if kind is Kind.NUMBER:
         return Predictor(name)
     if kind is Kind.DATE:
@@ -133,6 +130,8 @@ def _learn(table: Table, j: int, kind: Kind, rows: Ints | slice) -> Predictor:
             f"Column {name!r} holds neither numbers, text, booleans nor categories. "
             "Convert it to one of these, or leave it out."
         )
+    if (example := table.numeric_text(j)) is not None:
+        raise InputError(numeric_text_message({name: example}))
     levels = table.labels(j).at(rows).levels
     if len(levels) > MAX_LEVELS:
         raise InputError(

@@ -62,7 +62,7 @@ class HosmerLemeshow(Printable):
 
     @property
     def table(self) -> pd.DataFrame:
-        """Per group: ``n``, and the ``observed`` and ``expected`` events (or those of each class)."""
+        """Per group: ``n``, and ``observed`` and ``expected`` events (or rows of each class)."""
         columns = {"n": self.observed.sum(axis=0)}
         if len(self.classes) == 2:
             columns |= {"observed": self.observed[1], "expected": self.expected[1]}

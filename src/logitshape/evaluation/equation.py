@@ -122,7 +122,7 @@ class Equation:
         coef = fit.coef.reshape(-1, back.shape[1]) @ back.T
         factor = fit.covariance_factor()
         factor = back @ factor.reshape(len(coef), back.shape[1], factor.shape[1])
-        free = np.zeros((*coef.shape, 0))
+        free: Floats = np.zeros((*coef.shape, 0))
         equation = cls(centre, coef, factor, free, aliased)
         if separation is not None:
             heading = replace(equation, coef=separation.heading.reshape(coef.shape))
@@ -153,7 +153,7 @@ def to_centred(basis: Basis, centre: Floats) -> Floats:
     """Give the matrix that takes whitened coefficients to those of the terms less `centre`."""
     back = basis.to_raw()[0]
     back[0, 1:] = basis.apply(centre[:, None])[0, :, 0]
-    return back[:, np.append(True, ~basis.aliased[0])]
+    return np.asarray(back[:, np.append(True, ~basis.aliased[0])])
 
 
 def _mean(basis: Basis) -> Floats:

@@ -60,7 +60,7 @@ def read_cases(table: Table, outcome: Outcome, reference: Hashable, *, drop: boo
         means = terms @ (weights / weights.sum())
     classes = reference_first(outcome.classes, reference)
     codes = outcome.labels.recode(classes)[outcome.rows]
-    totals, digest = np.bincount(codes, weights), _digest(outcome, weights)
+    totals, digest = np.bincount(codes, weights).astype(float), _digest(outcome, weights)
     sample = Sample(
         outcome.name, classes, totals, len(codes), n_incomplete, outcome.n_unlabelled, digest, means
     )
@@ -120,8 +120,8 @@ def fit_equation(
 def _fit_firth(cases: Cases, confidence: float) -> tuple[Estimate, Equation, Floats]:
     if (count := len(cases.sample.classes)) > 2:
         raise ParameterError(
-            f"firth=True needs two classes, but y has {count}. Fit each class against the "
-            "reference on their own rows, or use firth=False."
+            f"Only binary classification is supported. firth=True needs two classes, but y has "
+            f"{count}: fit each against the reference on their own rows, or use firth=False."
         )
     fit, penalised = estimate_firth(cases.terms, 2.0 * cases.codes - 1.0, cases.weights)
     equation = Equation.of(fit, cases.terms, cases.codes, fit.basis.aliased[0])

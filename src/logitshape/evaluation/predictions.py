@@ -39,7 +39,7 @@ def reference_first(classes: Sequence[Hashable], reference: Hashable) -> tuple[H
 def predicted_codes(proba: Floats, threshold: float) -> Ints:
     """Choose the event from the threshold up; of several classes, the likeliest."""
     if len(proba) == 2:
-        return (proba[1] >= threshold).view(np.int8)
+        return np.asarray(proba[1] >= threshold).view(np.int8)
     if threshold != 0.5:
         raise ParameterError(
             f"threshold={threshold} needs two classes, but there are {len(proba)}, of which the "

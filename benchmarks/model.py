@@ -1,0 +1,79 @@
+"""Time LogisticModel against statsmodels, scikit-learn and glum, and print a Markdown table.
+
+Run ``python benchmarks/model.py``, or add ``--quick`` to stop at 100,000 rows. LogisticModel and
+statsmodels are timed with standard errors; scikit-learn and glum give coefficients only. Columns
+are standard normal, so that every peer converges with no scaler to pay for.
+"""
+
+import sys
+import time
+from importlib.util import find_spec
+
+import numpy as np
+import statsmodels.api as sm
+from sklearn.linear_model import LogisticRegression
+
+from logitshape import LogisticModel
+
+SIZES = [(500, 5), (100_000, 20), (1_000_000, 20)]
+
+
+def simulate(rows, columns, classes):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((rows, columns))
+    slopes = rng.standard_normal((columns, classes)) / np.sqrt(columns)
+    return X, (X @ slopes + rng.gumbel(size=(rows, classes))).argmax(axis=1)
+
+
+# Each contender gives the slopes of class 1 against class 0, which have to agree.
+def ours(X, y, classes):
+    return LogisticModel().fit(X, y).coefficients_["coef"].to_numpy()[1 : X.shape[1] + 1]
+
+
+def statsmodels(X, y, classes):
+    fit = (sm.Logit if classes == 2 else sm.MNLogit)(y, sm.add_constant(X)).fit(disp=False)
+    assert np.isfinite(fit.bse).all()
+    return fit.params.reshape(X.shape[1] + 1, -1)[1:, 0]
+
+
+def newton_cholesky(X, y, classes):
+    coef = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-8).fit(X, y).coef_
+    return coef[0] if classes == 2 else coef[1] - coef[0]
+
+
+def glum(X, y, classes):
+    from glum import GeneralizedLinearRegressor
+
+    return GeneralizedLinearRegressor(family="binomial", alpha=0, gradient_tol=1e-8).fit(X, y).coef_
+
+
+def best_times(contenders, X, y, classes):
+    """Take turns, so that a busy moment slows all contenders alike."""
+    times, expected = dict.fromkeys(contenders, np.inf), ours(X, y, classes)
+    for _ in range(100 if len(X) < 10_000 else 5 if len(X) < 500_000 else 2):
+        for contender in contenders:
+            start = time.perf_counter()
+            slopes = contender(X, y, classes)
+            times[contender] = min(times[contender], time.perf_counter() - start)
+            np.testing.assert_allclose(slopes, expected, atol=1e-5)
+    return times
+
+
+def main():
+    peers = [statsmodels, newton_cholesky, glum]
+    print("A peer's time is a multiple of LogisticModel's; above 1, the peer is slower.\n")
+    print("| rows x columns | classes | LogisticModel | statsmodels | newton-cholesky | glum |")
+    print("|---|---|---|---|---|---|")
+    for classes in (2, 3):
+        able = peers if classes == 2 and find_spec("glum") else peers[:2]
+        for rows, columns in SIZES[:2] if "--quick" in sys.argv else SIZES:
+            times = best_times([ours, *able], *simulate(rows, columns, classes), classes)
+            ratios = [
+                f"{times[peer] / times[ours]:.1f}x" if peer in able else "-" for peer in peers
+            ]
+            cells = [f"{rows:,} x {columns}", classes, f"{1000 * times[ours]:,.1f} ms", *ratios]
+            print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,142 @@
+"""The assumptions that take a fit to check: relevance, linearity, residuals, influence."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.special import xlog1py
+
+from logitshape._arrays import Floats
+from logitshape.backends.conditioning import row_blocks
+from logitshape.backends.estimate import Estimate
+from logitshape.errors import listing
+from logitshape.evaluation.calibration import chi_square_p
+from logitshape.evaluation.equation import Equation
+from logitshape.evaluation.fitting import Cases, fit_equation
+from logitshape.inspection.findings import Finding, judged
+
+_LEVEL = 0.05
+_SERIAL_LEVEL = 0.01
+_MAX_COOK = 0.5
+
+
+class FitChecks:
+    """The model with every predictor linear, and the checks that compare others with it."""
+
+    def __init__(self, cases: Cases) -> None:
+        self.cases = cases
+        self.n_events = len(cases.sample.classes) - 1
+        self.fit, self.equation = self._fit(cases.terms)
+        self.n_terms = int(np.count_nonzero(~self.equation.aliased))
+
+    def _fit(self, terms: Floats) -> tuple[Estimate, Equation]:
+        return fit_equation(terms, self.cases.codes, self.n_events + 1, self.cases.weights)
+
+    def _p_value(self, terms: Floats) -> float:
+        """Test the model against one with more or fewer terms, by the likelihood ratio."""
+        fit, equation = self._fit(terms)
+        df = self.n_events * abs(np.count_nonzero(~equation.aliased) - self.n_terms)
+        return float(chi_square_p(2 * abs(fit.log_likelihood - self.fit.log_likelihood), df))
+
+    @cached_property
+    def _proba(self) -> Floats:
+        return self.equation.probabilities(self.cases.terms)[1:]
+
+    @cached_property
+    def _residuals(self) -> Floats:
+        observed = self.cases.codes == np.arange(1, self.n_events + 1)[:, None]
+        return np.asarray(observed - self._proba)
+
+    def relevance(self) -> Iterator[Finding]:
+        """Give the p-value for dropping each predictor."""
+        remedy = (
+            "As a linear term it adds little to the others. Keep it if it is a confounder, or "
+            "if another form of it does better."
+        )
+        for name, part in zip(self.cases.schema.names, self.cases.coding.slices, strict=True):
+            p_value = self._p_value(np.delete(self.cases.terms, part, axis=0))
+            yield judged("relevance", name, p_value, p_value < _LEVEL, remedy)
+
+    def linearity(self) -> Iterator[Finding]:
+        """Give the p-value for adding x ln x, for each predictor with over two values."""
+        terms, coding = self.cases.terms, self.cases.coding
+        columns = {
+            predictor.name: terms[part.start]
+            for predictor, part in zip(coding.predictors, coding.slices, strict=True)
+            if len(pd.unique(terms[part.start])) > 2
+        }
+        remedy = "The logit bends in this predictor. Let TransformSelector choose a form for it."
+        for name, values in columns.items():
+            p_value = self._p_value(np.vstack((terms, _box_tidwell_term(values))))
+            if np.isnan(p_value) or not self.fit.rows.any():
+                advice = "Not testable: the other terms leave nothing for a bend to explain."
+                yield Finding("linearity", name, np.nan, None, advice)
+            else:
+                yield judged("linearity", name, p_value, p_value >= _LEVEL / len(columns), remedy)
+
+    def serial_correlation(self) -> Finding:
+        """Give the correlation of each row's residual with the next one's."""
+        if np.count_nonzero(np.diff(self.cases.codes)) == self.n_events:
+            advice = "The rows are sorted by outcome, so their order says nothing."
+            return Finding("serial_correlation", "", np.nan, None, advice)
+        if not self.fit.rows.any():
+            advice = "Every row is predicted exactly, so there are no residuals."
+            return Finding("serial_correlation", "", np.nan, None, advice)
+        products = (self._residuals[:, 1:] * self._residuals[:, :-1]).sum(axis=0)
+        # The residuals' variance differs by row, so the products estimate their own.
+        p_value = chi_square_p(products.sum() ** 2 / (products @ products + 1e-300), 1)
+        remedy = (
+            "Neighbouring rows have related residuals. If they share a person, place or time, "
+            "the standard errors are wrong: use a model for clustered data, such as GEE."
+        )
+        value = products.sum() / (self._residuals**2).sum()
+        return judged("serial_correlation", "", value, p_value >= _SERIAL_LEVEL, remedy)
+
+    def separation(self) -> Finding:
+        """Count the rows for which some class is ruled out."""
+        if self.fit.separation is None:
+            return judged("separation", "", 0, True, "")
+        count = self.fit.separation.separated.reshape(self.n_events, -1).any(axis=0).sum()
+        lost = np.flatnonzero(self.equation.free[:, 1:].any(axis=(0, 2)))
+        names = ", ".join(self.cases.coding.terms[j] for j in lost)
+        remedy = (
+            "These terms predict some rows with certainty, and have no finite estimate. Merge "
+            "rare levels, remove the predictor, or (with two classes) use firth=True."
+        )
+        return judged("separation", names, count, False, remedy)
+
+    def influence(self) -> Finding:
+        """Give the largest Cook's distance."""
+        distances = self.cooks_distances()
+        worst = np.argsort(-distances)[: np.count_nonzero(distances > _MAX_COOK)]
+        positions = np.flatnonzero(self.cases.outcome.labels.codes >= 0)[worst]
+        remedy = (
+            f"The estimates hinge on the rows at positions {listing(positions.tolist())}. "
+            "Look for errors in them, and compare a fit without them."
+        )
+        return judged("influence", "", distances.max(), not len(worst), remedy)
+
+    def cooks_distances(self) -> Floats:
+        """Give Pregibon's one-step distances, in the matrix form that also fits several classes."""
+        equation, identity = self.equation, np.eye(self.n_events)
+        distances, counted = np.zeros(len(self.cases.codes)), np.flatnonzero(self.fit.rows)
+        for block in row_blocks(len(counted), equation.coef.size):
+            rows = counted[block]
+            centred = self.cases.terms[:, rows].T - equation.centre
+            spread = (equation.factor[:, :1] + centred @ equation.factor[:, 1:]).swapaxes(0, 1)
+            covariance, p = spread @ spread.mT, self._proba[:, rows].T[..., None]
+            leverage = (p * identity - p * p.mT) @ covariance
+            residuals = self._residuals[:, rows].T[..., None]
+            pull = np.linalg.solve((1 + 1e-12) * identity - leverage, residuals)
+            distances[rows] = (pull.mT @ covariance @ pull)[:, 0, 0]
+        return distances / (self.n_events * (self.n_terms + 1))
+
+
+def _box_tidwell_term(values: Floats) -> Floats:
+    """Give x ln x, up to terms that are linear in x. It is 0 at 0; negatives are shifted there."""
+    values = values - min(values.min(), 0.0)
+    middle = np.median(values[values > 0])
+    # About the median, so that a column such as 1e9 +- 10 keeps the digits of its bend.
+    relative = (values - middle) / middle
+    return np.asarray(xlog1py(1 + relative, relative) - relative)
