@@ -1,0 +1,234 @@
+"""One feature against the outcome, in numbers: fitted curves, observed rates and outliers."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+from sklearn.utils.validation import check_is_fitted
+
+from logitshape._arrays import Floats, Ints
+from logitshape.data.bins import Bins
+from logitshape.data.training import class_position, read_training
+from logitshape.data.values import SortedValues
+from logitshape.errors import InputError, ParameterError, listing
+from logitshape.evaluation.equation import Equation
+from logitshape.evaluation.fitting import fit_equation
+from logitshape.selection.column import Column
+from logitshape.selection.marginal import bins_for, pair_sample
+from logitshape.selection.results import Selection
+from logitshape.selection.settings import Settings
+from logitshape.selection.shape import Shape
+from logitshape.selector import SelectorState, TransformSelector
+from logitshape.transforms.classic import IDENTITY
+
+MAX_DOTS = 2000
+LEAST_GROUP = 10  # a rate in fewer rows is noise, and would give their outcomes away
+Z95 = float(ndtri(0.975))
+
+
+def selector_state(selector: Any) -> SelectorState:
+    """Give what a fitted selector knows, and refuse anything else."""
+    if not isinstance(selector, TransformSelector):
+        raise ParameterError(
+            f"selector must be a fitted TransformSelector; got {type(selector).__name__}. Take "
+            "it out of a Pipeline by position or name, as in pipeline[0]."
+        )
+    check_is_fitted(selector)
+    return selector._state
+
+
+def choose(state: SelectorState, features: Any) -> list[int]:
+    """Give the positions of the features to draw; by default, all that have a form."""
+    if features is None:
+        if found := [j for j, selection in enumerate(state.selections) if selection.shape]:
+            return found
+        raise InputError("The selector chose no form for any column; its report_ says why.")
+    names, positions = state.schema.names, []
+    for feature in [features] if np.ndim(features) == 0 else features:
+        if str(feature) in names:
+            j = names.index(str(feature))
+        elif isinstance(feature, int | np.integer) and -len(names) <= feature < len(names):
+            j = int(feature) % len(names)
+        else:
+            raise InputError(f"There is no column {feature!r}; the columns are {listing(names)}.")
+        if state.selections[j].shape is None:
+            raise InputError(
+                f"Column {names[j]!r} has no form to draw ({state.selections[j].scores[0].note}). "
+                "Choose a column from selector.selected_."
+            )
+        positions.append(j)
+    if not positions:
+        raise ParameterError("features is empty; name at least one, or leave it as None.")
+    return positions
+
+
+class Curve(NamedTuple):
+    """A form with its coefficients."""
+
+    shape: Shape
+    equation: Equation
+
+    def __call__(self, values: Floats) -> Floats:
+        """Give the log-odds, in shape (1, values)."""
+        return self.equation.log_odds(_terms(self.shape, values))
+
+
+def _terms(shape: Shape, values: Floats) -> Floats:
+    return np.array(shape.apply(values, "extrapolate")[0][: len(shape.form.terms)])
+
+
+class Rates(NamedTuple):
+    """Groups of rows: their median value, their events and their size."""
+
+    at: Floats
+    events: Floats
+    totals: Floats
+
+
+@dataclass(frozen=True)
+class Marginal:
+    """A feature's rows by class. `column` holds those that the selector's settings score."""
+
+    selection: Selection
+    shape: Shape
+    column: Column
+    every_row: Column
+
+    @property
+    def values(self) -> SortedValues:
+        """All distinct values, weighted by their frequencies."""
+        return self.every_row.profile.values
+
+    @cached_property
+    def fences(self) -> tuple[float, float]:
+        """The selector's fences if it leaves rows out, otherwise Tukey's."""
+        return self.column.fences if self.column.n_outliers else marking_fences(self.values)
+
+    def pair(self, event: int) -> SortedValues:
+        """Give the distinct values of one class and the reference."""
+        rows = self.every_row.rows
+        if len(rows) == 2:
+            return self.values
+        return SortedValues.pool([rows[self.column.reference], rows[event]]).distinct()
+
+    def fit(self, event: int, *, linear: bool = False) -> Curve:
+        """Fit the chosen form, or the plain column, to one class against the reference."""
+        shape = Shape(IDENTITY.form, self.shape.low, self.shape.high) if linear else self.shape
+        column, pair = self.column, (self.column.reference, event)
+        # A user's function need not be smooth, so no summary can stand in for its rows.
+        smooth = linear or any(t.smooth and t.name == shape.form.name for t in column.candidates)
+        bins = [column.bins[c] if smooth else Bins.exact(column.rows[c].distinct()) for c in pair]
+        sample = pair_sample(*bins)
+        codes = (sample.sign > 0).view(np.int8)
+        return Curve(shape, fit_equation(_terms(shape, sample.values), codes, 2, sample.weights)[1])
+
+    def rates(self, event: int, groups: int) -> Rates:
+        """Count the events in groups of about equal size. Equal values stay together."""
+        both, events = self.pair(event), self.every_row.rows[event]
+        starts = _group_starts(both, groups)
+        totals = both.totals_from(starts)
+        before = np.append(0.0, np.cumsum(events.row_weights))
+        hits = np.diff(before[events.values.searchsorted([*both.values[starts], np.inf])])
+        middles = np.cumsum(both.row_weights).searchsorted(np.cumsum(totals) - totals / 2)
+        return Rates(both.values[middles], np.minimum(hits, totals), totals)
+
+
+def _group_starts(sample: SortedValues, groups: int) -> Ints:
+    weights = sample.row_weights
+    before = np.append(0.0, np.cumsum(weights))
+    # Weights may be shares, so a row is at most the mean weight of a value.
+    least = LEAST_GROUP * min(1.0, float(weights.mean()))
+    groups = int(np.clip(before[-1] // (2 * least), 1, groups))
+    size = before[-1] / groups
+    cuts = before.searchsorted(np.arange(1, groups) * size * (1 - 1e-12))
+    # A value that fills a group by itself, or a spike at zero, is not mixed with its neighbours.
+    spikes = np.flatnonzero((weights >= size) | ((sample.values == 0) & (weights >= least)))
+    starts = [0]
+    for cut in np.unique([*cuts, *spikes, *spikes + 1]).astype(int).tolist():
+        if min(before[cut] - before[starts[-1]], before[-1] - before[cut]) >= least:
+            starts.append(cut)
+    return np.array(starts)
+
+
+def wilson(events: Floats, totals: Floats) -> tuple[Floats, Floats, Floats]:
+    """Give rates with Wilson's 95% limits, which stay sensible at 0 and 1."""
+    rate, extra = events / totals, Z95**2
+    centre = (events + extra / 2) / (totals + extra)
+    half = Z95 * np.sqrt(totals * rate * (1 - rate) + extra / 4) / (totals + extra)
+    return rate, centre - half, centre + half
+
+
+def marking_fences(sample: SortedValues) -> tuple[float, float]:
+    """Give Tukey's fences. Where one value fills both quartiles, those of the other values."""
+    low, high = sample.tukey_fences()
+    rest = sample.values != low
+    if low < high or not rest.any():
+        return low, high
+    lower, upper = SortedValues(sample.values[rest], sample.row_weights[rest]).tukey_fences()
+    return min(low, lower), max(high, upper)
+
+
+def dots(sample: SortedValues, fences: tuple[float, float]) -> tuple[Floats, Floats]:
+    """Give the values inside the fences and those outside, thinned evenly if they are many."""
+    values = sample.values
+    first, stop = values.searchsorted(fences[0]), values.searchsorted(fences[1], "right")
+    outside = [part[thin(len(part), MAX_DOTS // 4)] for part in (values[:first], values[stop:])]
+    return values[first + thin(int(stop - first), MAX_DOTS)], np.concatenate(outside)
+
+
+def thin(size: int, count: int) -> Ints:
+    """Pick up to `count` of `size` ranks: evenly, and all near the ends, where values lie apart."""
+    if size <= count:
+        return np.arange(size)
+    ends = np.arange(count // 10)
+    even = np.linspace(0, size - 1, count - 2 * len(ends)).astype(int)
+    return np.unique(np.concatenate((ends, even, size - 1 - ends)))
+
+
+class Study:
+    """A fitted selector beside rows to draw it on."""
+
+    def __init__(
+        self, selector: Any, X: Any, y: Any, sample_weight: Any = None, event: Hashable = None
+    ) -> None:
+        self.state = selector_state(selector)
+        self.table, self.outcome = read_training(X, y, sample_weight)
+        self.state.schema.check(selector, self.table)
+        self.settings = Settings.of(selector, self.table)
+        classes = self.outcome.classes
+        if stray := [label for label in classes if label not in self.state.classes]:
+            raise InputError(
+                f"y holds {listing(stray)}, but the selector was fitted on the classes "
+                f"{listing(self.state.classes, 30)}. Pass the outcome in the same coding."
+            )
+        wanted = None if event is None else class_position(classes, event, "event")
+        if len(classes) == 2 and wanted is not None:
+            self.reference = 1 - wanted
+        elif selector.reference is not None:
+            self.reference = class_position(classes, selector.reference, "reference")
+        else:
+            # With two classes the choice changes no score, so follow LogisticModel.
+            self.reference = 0 if len(classes) == 2 else int(self.outcome.totals.argmax())
+        if wanted == self.reference:
+            raise ParameterError(f"event={event!r} is the reference class; choose another.")
+        others = [code for code in range(len(classes)) if code != self.reference]
+        self.events: Sequence[int] = others if wanted is None else [wanted]
+
+    def marginal(self, j: int) -> Marginal:
+        """Sort and summarise column `j`, which has a form."""
+        selection, size = self.state.selections[j], bins_for(self.table.n_rows)
+        assert selection.shape is not None
+        self.table.numbers(j)
+        plain = replace(self.settings, outliers=None)
+        every_row = column = Column.read(self.table, j, self.outcome, plain, self.reference, size)
+        if not set(self.events) & set(column.events) or not column.totals[self.reference]:
+            raise InputError(
+                f"Column {selection.feature!r} has no values in one of the classes to compare, so "
+                "no curve can be fitted. Pass the rows that the selector was fitted on."
+            )
+        if self.settings.outliers is not None:
+            column = Column.read(self.table, j, self.outcome, self.settings, self.reference, size)
+        return Marginal(selection, selection.shape, column, every_row)

@@ -1,0 +1,140 @@
+"""The forest plot of a model's odds ratios."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from logitshape.display import canvas
+from logitshape.display.plots.effects import value_text
+from logitshape.display.ruler import ratio_axis
+from logitshape.errors import InputError, ParameterError
+from logitshape.evaluation.fitted import FittedModel
+from logitshape.inspection.odds import odds_ratios
+from logitshape.inspection.pipeline import split_model
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def forest(
+    model: Any,
+    X: Any = None,
+    at: Mapping[Any, Any] | None = None,
+    *,
+    sample_weight: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Plot odds ratios with their intervals.
+
+    Without `X` they are those of ``coefficients_``, per unit of each term. With `X` they are those
+    of `odds_ratios`, in original units, which is what a transformed feature needs.
+
+    Parameters
+    ----------
+    model : LogisticModel, or a Pipeline that ends in one
+        Fitted.
+    X, at, sample_weight : optional
+        As for `odds_ratios`.
+    ax : matplotlib Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from logitshape import LogisticModel, plots
+    >>> X, y = load_breast_cancer(return_X_y=True, as_frame=True)
+    >>> X = X[["mean radius", "mean texture"]]
+    >>> ax = plots.forest(LogisticModel().fit(X, y), X, ax=Figure().subplots())
+    >>> ax.get_yticklabels()[0].get_text()
+    'mean radius: 15.78 vs 11.7'
+    """
+    state = split_model(model)[1]._state
+    if X is not None:
+        table = labelled(odds_ratios(model, X, at, sample_weight=sample_weight))
+    elif at is not None or sample_weight is not None:
+        raise ParameterError("at and sample_weight describe the columns of X; pass X too.")
+    else:
+        table = state.coefficients().query("term != 'intercept'")
+        table = table.assign(label=[canvas.shorten(term, 48) for term in table["term"]])
+    if table.empty:
+        raise InputError("No predictor varies in X, so there is no odds ratio to draw.")
+    (ax,) = canvas.panels(ax, (1, 1), forest_size(table))
+    draw_forest(ax, table, state)
+    return ax
+
+
+def labelled(table: pd.DataFrame) -> pd.DataFrame:
+    """Name each comparison of an `odds_ratios` table."""
+    rows = zip(table["feature"], table["high"], table["low"], strict=True)
+    return table.assign(label=[_comparison(*row) for row in rows])
+
+
+def _comparison(feature: str, high: Any, low: Any) -> str:
+    return f"{canvas.shorten(feature, 36)}: {' vs '.join(ends_text(high, low))}"
+
+
+def ends_text(first: Any, second: Any) -> list[str]:
+    """Write two compared values, with as many digits as it takes to tell them apart."""
+    if not (isinstance(first, float) and isinstance(second, float)) or first == second:
+        return [value_text(first), value_text(second)]
+    digits = max(4, 2 + int(np.log10(max(abs(first), abs(second)) / abs(first - second))))
+    return [canvas.number(value, digits) for value in (first, second)]
+
+
+def ratio_text(ratio: float, low: float, high: float) -> str:
+    """Write a ratio and its interval. Near 1 it takes more digits to show a difference."""
+    if np.isnan(ratio):
+        return "not estimable"
+    width = high - low if 0 < high < 10 else 1.0
+    decimals = int(np.clip(1 - np.floor(np.log10(width)), 2, 10)) if width > 0 else 2
+    first, *limits = (
+        f"{value:.{decimals}f}" if 0.1 <= value < 100 else canvas.number(value, 2 + (value > 1))
+        for value in (ratio, low, high)
+    )
+    return f"{first} ({' to '.join(limits)})"
+
+
+def forest_size(table: pd.DataFrame) -> tuple[float, float]:
+    """Give the inches that a legible forest needs."""
+    return 5.6 + 0.07 * table["label"].str.len().max(), 1.3 + 0.25 * len(table)
+
+
+def draw_forest(ax: Axes, table: pd.DataFrame, state: FittedModel) -> None:
+    """Draw a table whose rows have a ``label``, and come event by event."""
+    events = state.classes[1:]
+    numbers = table[["odds_ratio", "ci_low", "ci_high"]].to_numpy(dtype=float)
+    floor, ceiling = ratio_axis(ax, "x", numbers)
+    keys = []
+    for i, block in enumerate(np.split(numbers, len(events))):
+        colour, marker = canvas.class_style(i)
+        rows = np.arange(len(block)) + 0.8 * (i - (len(events) - 1) / 2) / len(events)
+        ratio, low, high = block.clip(floor, ceiling).T
+        ax.hlines(rows, low, high, color=colour, linewidth=1.4, gid="intervals")
+        style: dict[str, Any] = {"color": colour, "linestyle": "none", "markersize": 5}
+        inside = np.where(ratio == block[:, 0], ratio, np.nan)
+        (points,) = ax.plot(inside, rows, marker=marker, gid="ratios", **style)
+        keys.append((points, canvas.shorten(events[i], 20)))
+        for edge, cut, arrow in ((floor, low == floor, "<"), (ceiling, high == ceiling, ">")):
+            if cut.any():
+                ax.plot([edge] * cut.sum(), rows[cut], marker=arrow, clip_on=False, **style)
+        for row, entry in zip(rows, block, strict=True):
+            place: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "va": "center"}
+            ax.text(1.03, row, ratio_text(*entry), fontsize="small", **place)
+    canvas.name_rows(ax, list(table["label"])[: len(table) // len(events)])
+    for row in range(0, len(table) // len(events), 2):
+        ax.axhspan(row - 0.5, row + 0.5, color=canvas.FAINT, alpha=0.3, linewidth=0, zorder=0)
+    subject = keys[0][1] if len(events) == 1 else "each class"
+    outcome, reference = (canvas.shorten(t, 20) for t in (state.sample.outcome, state.classes[0]))
+    title = canvas.wrap(f"{outcome}: {subject} against {reference}", 50)
+    canvas.finish(ax, f"Odds ratio, with {100 * state.confidence:g}% interval", title=title)
+    ax.spines["left"].set_visible(False)
+    if len(events) > 1:
+        canvas.legend(ax, keys)
