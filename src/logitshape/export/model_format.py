@@ -1,0 +1,143 @@
+"""The stored form of a ``LogisticModel``. docs/json-format.md describes every field."""
+
+import math
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from logitshape.data.coding import Coding, Level, Predictor
+from logitshape.data.schema import Schema
+from logitshape.evaluation.calibration import HosmerLemeshow
+from logitshape.evaluation.classification import ClassificationTable
+from logitshape.evaluation.equation import Equation
+from logitshape.evaluation.fitted import FittedModel, Sample
+from logitshape.export import codecs as c
+from logitshape.export.codecs import expect, require
+from logitshape.export.selector_format import COLUMNS
+from logitshape.model import LogisticModel
+
+# Loading builds a square matrix of this side, however short the document is.
+MAX_TERMS = 5000
+
+# Sums and squares of counts up to this stay finite.
+_MOST_ROWS = 1e150
+
+_SHARE = c.number(0.0, 1.0)
+_LEVEL = c.number(math.ulp(0.0), math.nextafter(1.0, 0.0))
+_COUNTS = c.array(c.number(0.0, _MOST_ROWS), 2)
+
+
+def _model(
+    parameters: LogisticModel,
+    schema: Schema,
+    levels: tuple[tuple[Level, ...] | None, ...],
+    sample: Sample,
+    classification: dict[str, Any],
+    calibration: dict[str, Any],
+    **fields: Any,
+) -> LogisticModel:
+    require(len(levels) == len(schema.names), "levels and columns differ in number")
+    state = FittedModel(
+        schema=schema,
+        coding=Coding(tuple(map(Predictor, schema.names, levels))),
+        sample=sample,
+        classification=ClassificationTable(sample.classes, **classification),
+        calibration=HosmerLemeshow(sample.classes, **calibration),
+        **fields,
+    )
+    _check_shapes(state)
+    _check_values(state)
+    return parameters._install(state)
+
+
+def _check_shapes(state: FittedModel) -> None:
+    classes, terms, equation = len(state.classes), state.coding.slices[-1].stop, state.equation
+    require(terms <= MAX_TERMS, f"the model has {terms:,} terms, and the limit is {MAX_TERMS:,}")
+    by_term = (classes - 1, 1 + terms)
+    by_group = (classes, max(state.calibration.observed.shape[1], 1))
+    shapes = {
+        "sample.class_totals": (state.sample.totals.shape, (classes,)),
+        "sample.term_means": (state.sample.means.shape, (terms,)),
+        "equation.centre": (equation.centre.shape, (terms,)),
+        "equation.aliased": (equation.aliased.shape, (terms,)),
+        "equation.coefficients": (equation.coef.shape, by_term),
+        "equation.covariance_factor": (equation.factor.shape[:2], by_term),
+        "equation.free_directions": (equation.free.shape[:2], by_term),
+        "classification.counts": (state.classification.cells.shape, (classes, classes)),
+        "hosmer_lemeshow.observed": (state.calibration.observed.shape, by_group),
+        "hosmer_lemeshow.expected": (state.calibration.expected.shape, by_group),
+    }
+    if state.profile is not None:
+        require(classes == 2, "profile_limits are for two classes")
+        shapes["profile_limits"] = (state.profile.shape, (2, 1 + terms))
+    for name, (found, wanted) in shapes.items():
+        expect(found == wanted, f"{name} in shape {wanted}", found)
+
+
+def _check_values(state: FittedModel) -> None:
+    """Refuse numbers that no fit gives, and from which the tables cannot be computed."""
+    require(state.classification.cells.any(), "the classification table is empty")
+    try:
+        with np.errstate(over="raise", invalid="raise", divide="raise"):
+            state.coefficients()
+            state.statistics()
+    except FloatingPointError as error:
+        raise c.Unfit(f"the model's tables cannot be computed ({error})") from None
+
+
+def _levels(model: LogisticModel) -> list[tuple[Hashable, ...] | None]:
+    return [predictor.levels for predictor in model._state.coding.predictors]
+
+
+MODEL = c.record(
+    _model,
+    parameters=(
+        c.record(
+            LogisticModel,
+            reference=c.optional(c.LABEL),
+            threshold=_SHARE,
+            firth=c.FLAG,
+            missing=c.choice(("error", "drop")),
+            confidence=_LEVEL,
+        ),
+        c.itself,
+    ),
+    columns=(COLUMNS, "_state.schema"),
+    levels=(c.sequence(c.optional(c.distinct(c.LABEL, 1))), _levels),
+    sample=(
+        c.record(
+            Sample,
+            outcome=c.TEXT,
+            classes=c.distinct(c.LABEL, 2),
+            class_totals=(c.array(c.number(math.ulp(0.0), _MOST_ROWS), 1), "totals"),
+            n_rows=c.COUNT,
+            n_incomplete=c.COUNT,
+            n_unlabelled=c.COUNT,
+            digest=c.TEXT,
+            term_means=(c.array(c.FINITE, 1), "means"),
+        ),
+        "_state.sample",
+    ),
+    equation=(
+        c.record(
+            Equation,
+            centre=c.array(c.FINITE, 1),
+            coefficients=(c.array(c.FINITE, 2), "coef"),
+            covariance_factor=(c.array(c.FINITE, 3), "factor"),
+            free_directions=(c.array(c.FINITE, 3), "free"),
+            aliased=c.array(c.FLAG, 1, bool),
+        ),
+        "_state.equation",
+    ),
+    deviance=(c.NONNEGATIVE, "_state.deviance"),
+    null_deviance=(c.number(math.ulp(0.0)), "_state.null_deviance"),
+    converged=(c.FLAG, "_state.converged"),
+    confidence=(_LEVEL, "_state.confidence"),
+    profile_limits=(c.optional(c.array(c.ANY_NUMBER, 2)), "_state.profile"),
+    classification=(
+        c.record(dict, counts=(_COUNTS, "cells"), threshold=_SHARE),
+        "_state.classification",
+    ),
+    hosmer_lemeshow=(c.record(dict, observed=_COUNTS, expected=_COUNTS), "_state.calibration"),
+)
