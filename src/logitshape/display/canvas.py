@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -54,7 +54,7 @@ def panels(ax: Any, shape: tuple[int, int], size: tuple[float, float], **grid: A
 def figure_of(ax: Axes) -> Figure:
     """Give the figure that holds `ax`, also from within a subfigure."""
     assert ax.figure is not None
-    return cast("Figure", ax.figure.figure)
+    return ax.figure.figure
 
 
 def shorten(text: object, width: int = 40) -> str:
@@ -104,8 +104,9 @@ def name_rows(ax: Axes, names: Sequence[str]) -> None:
 
 def legend(ax: Axes, entries: Sequence[tuple[Any, str]], **options: Any) -> None:
     """Draw a legend. The labels go in afterwards, or one with a leading underscore is lost."""
-    style = {"fontsize": "small", "framealpha": 0.8, "edgecolor": "none", "labelspacing": 0.3}
-    style |= {"loc": "best", "ncols": 1 + (len(entries) - 1) // 10, "handlelength": 1.6}
+    style: dict[str, Any] = {"fontsize": "small", "framealpha": 0.8, "edgecolor": "none"}
+    style |= {"labelspacing": 0.3, "handlelength": 1.6}
+    style |= {"loc": "best", "ncols": 1 + (len(entries) - 1) // 10}
     box = ax.legend([handle for handle, _ in entries], ["-"] * len(entries), **(style | options))
     for text, (_, label) in zip(box.get_texts(), entries, strict=True):
         text.set_text(label)
@@ -115,5 +116,5 @@ def legend(ax: Axes, entries: Sequence[tuple[Any, str]], **options: Any) -> None
 def intervals(ax: Axes, at: Any, value: Any, low: Any, high: Any, gid: str, **style: Any) -> Any:
     """Draw points with vertical intervals, and give the points."""
     ax.vlines(at, low, high, color=style["color"], linewidth=1, gid=f"{gid} intervals", zorder=4)
-    style = {"marker": "o", "markersize": 4.5, "zorder": 5, "clip_on": False} | style
+    style = {"marker": "o", "markersize": 4.5, "zorder": 5, "clip_on": False, **style}
     return ax.plot(at, value, linestyle="none", gid=gid, **style)[0]

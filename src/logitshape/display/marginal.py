@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import ndtri
 from sklearn.utils.validation import check_is_fitted
 
-from logitshape._arrays import Floats, Ints
+from logitshape._arrays import Floats, Ints, Mask
 from logitshape.data.bins import Bins
 from logitshape.data.training import class_position, read_training
 from logitshape.data.values import SortedValues
@@ -71,7 +71,7 @@ class Curve(NamedTuple):
     shape: Shape
     equation: Equation
 
-    def __call__(self, values: Floats) -> Floats:
+    def log_odds(self, values: Floats) -> Floats:
         """Give the log-odds, in shape (1, values)."""
         return self.equation.log_odds(_terms(self.shape, values))
 
@@ -141,14 +141,16 @@ def _group_starts(sample: SortedValues, groups: int) -> Ints:
     before = np.append(0.0, np.cumsum(weights))
     # Weights may be shares, so a row is at most the mean weight of a value.
     least = LEAST_GROUP * min(1.0, float(weights.mean()))
-    groups = int(np.clip(before[-1] // (2 * least), 1, groups))
-    size = before[-1] / groups
-    cuts = before.searchsorted(np.arange(1, groups) * size * (1 - 1e-12))
-    # A value that fills a group by itself, or a spike at zero, is not mixed with its neighbours.
-    spikes = np.flatnonzero((weights >= size) | ((sample.values == 0) & (weights >= least)))
+    # A value that fills a group by itself, or a spike at zero, is not mixed with its neighbours,
+    # and does not use up the groups of the others.
+    spike = (weights >= before[-1] / groups) | (sample.values == 0)
+    spike &= (weights >= least) & (groups > 1)
+    spikes, rest = np.flatnonzero(spike), np.append(0.0, np.cumsum(weights * ~spike))
+    count = max(1, min(groups - len(spikes), int(rest[-1] // (2 * least))))
+    cuts = rest.searchsorted(np.arange(1, count) * rest[-1] / count * (1 - 1e-12))
     starts = [0]
-    for cut in np.unique([*cuts, *spikes, *spikes + 1]).astype(int).tolist():
-        if min(before[cut] - before[starts[-1]], before[-1] - before[cut]) >= least:
+    for cut in np.unique(np.concatenate((cuts, spikes, spikes + 1))).tolist():
+        if min(before[cut] - before[starts[-1]], before[-1] - before[cut]) >= least * (1 - 1e-12):
             starts.append(cut)
     return np.array(starts)
 
@@ -171,12 +173,23 @@ def marking_fences(sample: SortedValues) -> tuple[float, float]:
     return min(low, lower), max(high, upper)
 
 
-def dots(sample: SortedValues, fences: tuple[float, float]) -> tuple[Floats, Floats]:
-    """Give the values inside the fences and those outside, thinned evenly if they are many."""
-    values = sample.values
-    first, stop = values.searchsorted(fences[0]), values.searchsorted(fences[1], "right")
-    outside = [part[thin(len(part), MAX_DOTS // 4)] for part in (values[:first], values[stop:])]
-    return values[first + thin(int(stop - first), MAX_DOTS)], np.concatenate(outside)
+class Dots(NamedTuple):
+    """Rows to draw, in order: their values, their ranks among `total`, and which are outliers."""
+
+    values: Floats
+    ranks: Ints
+    total: int
+    outside: Mask
+
+    @classmethod
+    def of(cls, sample: SortedValues, fences: tuple[float, float]) -> "Dots":
+        """Take every row, or an even share of very many, which keeps their concentration."""
+        # Weights below one would skip values, so ranks are counted as `at_rank` counts them.
+        total = round(max(sample.total, len(sample.values)))
+        ranks = thin(total, MAX_DOTS)
+        values = sample.at_rank(ranks)
+        values[[0, -1]] = sample.values[[0, -1]]
+        return cls(values, ranks, total, (values < fences[0]) | (values > fences[1]))
 
 
 def thin(size: int, count: int) -> Ints:

@@ -17,10 +17,15 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.axis import Axis
 
-_CROWDED = 0.08  # the share of a linear axis below which the middle half of the rows is a smear
+_CROWDED = 0.10  # the share of a linear axis below which the middle half of the rows is a smear
 _MAX_TICKS = 6
 _POINTS = 200
 _MAX_RATIO = 1e4
+# From fine to coarse: the step between powers of ten, and the multiples of each that get a tick.
+_ROUND_VALUES: list[tuple[int, tuple[float, ...]]] = [
+    *((1, leads) for leads in [(1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3)]),
+    *((stride, (1,)) for stride in (1, 2, 3, 5, 10, 20, 50, 100, 300)),
+]
 
 
 @dataclass(frozen=True)
@@ -59,12 +64,13 @@ class Ruler:
 
     def _forward(self, values: Floats) -> Floats:
         if self.kind == "asinh":
-            return np.arcsinh(values / self.unit)
+            return np.asarray(np.arcsinh(values / self.unit))
         return np.log(values) if self.kind == "log" else values
 
     def spaced(self, count: int) -> Floats:
         """Give values over the whole range that lie evenly along the axis."""
-        steps = np.linspace(*self._forward(np.array([self.low, self.high])), count)
+        first, last = self._forward(np.array([self.low, self.high]))
+        steps = np.linspace(first, last, count)
         if self.kind != "linear":
             steps = np.exp(steps) if self.kind == "log" else np.sinh(steps) * self.unit
         steps[[0, -1]] = self.low, self.high
@@ -92,7 +98,7 @@ class Ruler:
 
         axis, set_scale = (ax.xaxis, ax.set_xscale) if which == "x" else (ax.yaxis, ax.set_yscale)
         if self.kind == "linear":
-            axis.set_major_locator(ticker.MaxNLocator(_MAX_TICKS - 1, steps=[1, 2, 5, 10]))
+            axis.set_major_locator(ticker.MaxNLocator(_MAX_TICKS, steps=[1, 2, 5, 10]))
             axis.set_major_formatter(lambda value, _: _tick_text(value, self.high - self.low))
             return
         set_scale(self.kind, **({"linear_width": self.unit} if self.kind == "asinh" else {}))
@@ -103,8 +109,7 @@ class Ruler:
         top = max(abs(self.low), abs(self.high))
         least = self.low if self.kind == "log" else self.unit
         powers = np.arange(np.floor(np.log10(least)), np.floor(np.log10(top)) + 1)
-        options = [(1, np.arange(1, 10)), (1, [1, 2, 5]), (1, [1, 3])]
-        for stride, leads in [*options, *((s, [1]) for s in (1, 2, 3, 5, 10, 20, 50, 100, 300))]:
+        for stride, leads in _ROUND_VALUES:
             with np.errstate(over="ignore"):
                 ticks = np.outer(10.0 ** powers[powers % stride == 0], leads).ravel()
             if self.kind == "asinh":
@@ -112,7 +117,7 @@ class Ruler:
                 ticks = ticks[[self._share(np.array([0, t])) > 0.1 for t in ticks]]
                 ticks = np.concatenate((-ticks[::-1], [0.0], ticks))
             ticks = ticks[(ticks >= self.low) & (ticks <= self.high)]
-            if len(ticks) <= _MAX_TICKS:
+            if len(ticks) <= _MAX_TICKS + (self.kind == "log"):
                 break
         return ticks if len(ticks) > 1 else np.array([self.low, self.high])
 

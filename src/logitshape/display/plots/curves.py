@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from logitshape._arrays import Floats
 from logitshape.display import canvas
-from logitshape.display.marginal import Z95, Marginal, Rates, Study, choose, dots, wilson
+from logitshape.display.marginal import Z95, Dots, Marginal, Rates, Study, choose, wilson
 from logitshape.display.ruler import Ruler, draw_curve, jumps_at_zero
 from logitshape.errors import ParameterError, check_choice
 
@@ -104,10 +104,14 @@ def draw_probability(
     for i, code in enumerate(events):
         colour, marker = canvas.class_style(i)
         sample = marginal.pair(code)
-        grid, (inside, outside) = ruler.grid(sample), dots(sample, marginal.fences)
+        grid, dots = ruler.grid(sample), Dots.of(sample, marginal.fences)
+        inside, outside = dots.values[~dots.outside], dots.values[dots.outside]
         grid = grid[(grid >= sample.values[0]) & (grid <= sample.values[-1])]
         for linear in (False,) if name == "identity" else (True, False):
-            curve, gid = marginal.fit(code, linear=linear), "untransformed" if linear else "chosen"
+            curve, gid = (
+                marginal.fit(code, linear=linear).log_odds,
+                "untransformed" if linear else "chosen",
+            )
             style: dict[str, Any] = {"color": canvas.GREY if linear and not several else colour}
             line = {"linestyle": "--", "linewidth": 1.1} if linear else {"linewidth": 1.5}
             broken = jumps_at_zero(grid, curve)

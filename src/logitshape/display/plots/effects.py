@@ -107,6 +107,7 @@ def draw_effect(
     scale: str = "probability",
     base: float | None = None,
     xscale: str = "auto",
+    rug: bool = True,
 ) -> None:
     """Draw column `j`'s curve, or its points, for every event."""
     feature, state = probe.features[j], probe.state
@@ -121,11 +122,9 @@ def draw_effect(
         ruler.apply(ax)
         broken = jumps_at_zero(grid, lambda at: state.equation.log_odds(*probe.terms([(j, at)])))
         handles = [_draw_band(ax, grid, part, broken, i) for i, part in enumerate(_rows(band))]
-        rug: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "markersize": 7, "alpha": 0.5}
-        marks = feature.sample.quantile(np.arange(1, 100) / 100)
-        ax.plot(
-            marks, np.zeros(99), linestyle="none", marker=2, color=canvas.GREY, gid="rug", **rug
-        )
+        marks = feature.sample.quantile(np.arange(1, 100) / 100)[: 99 * rug]
+        foot: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "color": canvas.GREY}
+        ax.plot(marks, 0 * marks, linestyle="none", marker=2, alpha=0.5, gid="rug", **foot)
     names = [canvas.shorten(label, 20) for label in classes]
     reference = canvas.shorten(state.classes[0], 20)
     subject = f"{canvas.shorten(state.sample.outcome, 20)} = {names[0]}"
@@ -145,9 +144,9 @@ def draw_effect(
     canvas.finish(ax, ruler.label(feature.name), canvas.wrap(label, 32), title)
 
 
-def value_text(value: Hashable) -> str:
+def value_text(value: Hashable, width: int = 20) -> str:
     """Write a number or a level briefly."""
-    return canvas.number(value, 4) if isinstance(value, float) else canvas.shorten(value, 20)
+    return canvas.number(value, 4) if isinstance(value, float) else canvas.shorten(value, width)
 
 
 def _band(
@@ -190,7 +189,7 @@ def _draw_points(ax: Axes, feature: Feature, band: Band) -> list[Any]:
         handles.append(canvas.intervals(ax, at, *part, "effect", **style))
     labels = [value_text(feature.shown(value)) for value in values]
     slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
-    ax.set_xticks(values, labels, **(slant if len(labels) * max(map(len, labels)) > 36 else {}))
+    ax.set_xticks(values, labels, **(slant if len(labels) * max(map(len, labels)) > 48 else {}))
     ax.set_xlim(values[0] - room / 2, values[-1] + room / 2)
     canvas.literal(ax.get_xticklabels())
     return handles

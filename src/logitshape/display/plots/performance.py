@@ -28,7 +28,7 @@ def calibration(
     """Plot observed against predicted probabilities, and the ROC curve.
 
     The groups are those of `hosmer_lemeshow`, each with a 95% interval. Of more than two classes,
-    each is drawn against the rest. On the rows that the model was fitted on, both panels flatter it.
+    each is drawn against the rest. On its own training rows, both panels flatter a model.
 
     Parameters
     ----------

@@ -10,7 +10,7 @@ import numpy as np
 from logitshape.display import canvas
 from logitshape.display.marginal import choose, selector_state
 from logitshape.display.ruler import Ruler
-from logitshape.selection.report import NEAR_TIE, report_table
+from logitshape.selection.report import CLEAR_GAIN, NEAR_TIE, report_table
 from logitshape.selection.results import Selection
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ CRITERIA = {
 }
 _MAX_LISTED = 10
 _MAX_NUMBERED = 18  # with more candidates the cells are too narrow for their numbers
-_STEPS = (0, NEAR_TIE, 6, 10, 30, 100, np.inf)
+_STEPS = (0, NEAR_TIE, CLEAR_GAIN, 10, 30, 100, 200)  # the last shade has no upper end
 _SHADES = ("#08519c", "#4292c6", "#9ecae1", "#c6dbef", "#deebf7", "#f2f6fb")
 
 
@@ -127,13 +127,12 @@ def draw_grid(ax: Axes, selections: Sequence[Selection], criterion: str) -> None
     names = _candidates(selections)
     rows = [_distances(selection, criterion) for selection in selections]
     deltas = np.array([[row.get(name, np.nan) for name in names] for row in rows])
-    steps = [*_STEPS[:-1], 2 * _STEPS[-2]]
     mesh = ax.pcolormesh(
         np.arange(len(names) + 1) - 0.5,
         np.arange(len(rows) + 1) - 0.5,
         deltas.clip(0, 1e300),
         cmap=ListedColormap(_SHADES),
-        norm=BoundaryNorm(steps, len(_SHADES), clip=True),
+        norm=BoundaryNorm(_STEPS, len(_SHADES), clip=True),
         edgecolors="white",
         linewidth=1,
         gid="distances",
@@ -145,7 +144,7 @@ def draw_grid(ax: Axes, selections: Sequence[Selection], criterion: str) -> None
             ax.add_patch(Rectangle(corner, 1, 1, clip_on=False, zorder=3, gid="chosen", **frame))
     for (i, j), delta in np.ndenumerate(deltas):
         if len(names) <= _MAX_NUMBERED and not np.isnan(delta):
-            colour = "white" if delta < _STEPS[2] else canvas.INK
+            colour = "white" if delta < CLEAR_GAIN else canvas.INK
             place: dict[str, Any] = {"ha": "center", "va": "center", "in_layout": False}
             ax.text(j, i, _delta_text(delta), color=colour, fontsize="small", **place)
     canvas.name_rows(ax, [canvas.shorten(selection.feature) for selection in selections])
@@ -157,8 +156,9 @@ def draw_grid(ax: Axes, selections: Sequence[Selection], criterion: str) -> None
     ax.spines[:].set_visible(False)
     assert ax.figure is not None
     bar = ax.figure.colorbar(
-        mesh, ax=ax, ticks=steps[:-1], shrink=min(1.0, 9 / len(rows)), pad=0.02
+        mesh, ax=ax, ticks=_STEPS[:-1], shrink=min(1.0, 9 / len(rows)), pad=0.02
     )
     bar.set_label(f"{CRITERIA[criterion]} above the best", fontsize="small")
     bar.ax.tick_params(labelsize="small")
+    bar.minorticks_off()
     bar.ax.spines[:].set_visible(False)

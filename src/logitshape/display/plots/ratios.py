@@ -81,10 +81,10 @@ def _comparison(feature: str, high: Any, low: Any) -> str:
     return f"{canvas.shorten(feature, 36)}: {' vs '.join(ends_text(high, low))}"
 
 
-def ends_text(first: Any, second: Any) -> list[str]:
+def ends_text(first: Any, second: Any, width: int = 20) -> list[str]:
     """Write two compared values, with as many digits as it takes to tell them apart."""
     if not (isinstance(first, float) and isinstance(second, float)) or first == second:
-        return [value_text(first), value_text(second)]
+        return [value_text(first, width), value_text(second, width)]
     digits = max(4, 2 + int(np.log10(max(abs(first), abs(second)) / abs(first - second))))
     return [canvas.number(value, digits) for value in (first, second)]
 
@@ -94,12 +94,12 @@ def ratio_text(ratio: float, low: float, high: float) -> str:
     if np.isnan(ratio):
         return "not estimable"
     width = high - low if 0 < high < 10 else 1.0
-    decimals = int(np.clip(1 - np.floor(np.log10(width)), 2, 10)) if width > 0 else 2
+    decimals = int(np.clip(1 - np.floor(np.log10(width)), 2, 8)) if width > 0 else 2
     first, *limits = (
         f"{value:.{decimals}f}" if 0.1 <= value < 100 else canvas.number(value, 2 + (value > 1))
         for value in (ratio, low, high)
     )
-    return f"{first} ({' to '.join(limits)})"
+    return f"{first} ({' to '.join(limits)})".replace("inf", "∞")
 
 
 def forest_size(table: pd.DataFrame) -> tuple[float, float]:

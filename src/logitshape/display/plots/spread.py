@@ -12,7 +12,7 @@ from logitshape._arrays import Floats
 from logitshape.data.table import read_table
 from logitshape.data.values import SortedValues
 from logitshape.display import canvas
-from logitshape.display.marginal import MAX_DOTS, marking_fences, thin
+from logitshape.display.marginal import Dots, marking_fences
 from logitshape.display.plots.curves import OUTLIER_STYLE
 from logitshape.display.ruler import Ruler
 from logitshape.errors import InputError
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MAX_BARS = 40
+_TOWERING = 4
 
 
 def distribution(
@@ -89,13 +90,30 @@ def draw_histogram(
         drawn = ax.stairs(inner + outer, edges, baseline=inner, **style)
         for fence in fences:
             if ruler.low < fence < ruler.high:
-                ax.axvline(fence, color=canvas.VERMILION, linestyle=":", linewidth=1, gid="fence")
+                ax.axvline(fence, 0, 0.8, color=canvas.VERMILION, linestyle=":", gid="fence")
         label = f"outliers: {count_text(outer.sum())} of {count_text(sample.total)}"
         canvas.legend(ax, [(drawn, label)], loc="upper right")
-    tallest = float((inner + outer).max())
-    ax.set_ylim(0, 1.18 * tallest)
-    Ruler(0, tallest).apply(ax, "y")
+    _limit_height(ax, np.add(inner, outer, dtype=float), edges)
     canvas.finish(ax, ruler.label(name), "Rows")
+
+
+def _limit_height(ax: Axes, counts: Floats, edges: Floats) -> None:
+    """Cut off a bar, as of zeros, that would flatten all the others, and print its count."""
+    second, top = np.sort(np.append(counts, 0.0))[-2:]
+    if top > _TOWERING * second > 0 and np.count_nonzero(counts) > 5:
+        bar = int(counts.argmax())
+        side = 1 if bar < len(counts) / 2 else -1
+        ax.annotate(
+            f"cut off: {count_text(top)} rows",
+            (edges[bar + (side > 0)], 1.15 * second),
+            (4 * side, 0),
+            textcoords="offset points",
+            ha="left" if side > 0 else "right",
+            fontsize="small",
+        )
+        top = 1.25 * second
+    ax.set_ylim(0, 1.18 * top)
+    Ruler(0, top).apply(ax, "y")
 
 
 def _edges(sample: SortedValues, ruler: Ruler) -> Floats:
@@ -114,15 +132,12 @@ def _edges(sample: SortedValues, ruler: Ruler) -> Floats:
 
 def draw_quantiles(ax: Axes, name: str, sample: SortedValues, fences: tuple[float, float]) -> None:
     """Draw each row against its normal quantile, and the line through the quartiles."""
-    count = round(max(sample.total, len(sample.values)))
-    ranks = thin(count, MAX_DOTS)
-    values = sample.at_rank(ranks)
+    values, ranks, count, outside = Dots.of(sample, fences)
     offset = 3 / 8 if count <= 10 else 1 / 2  # the plotting positions of R's qqnorm
     normal = ndtri((ranks + 1 - offset) / (count + 1 - 2 * offset))
-    outside = (values < fences[0]) | (values > fences[1])
     dot: dict[str, Any] = {"markersize": 3.5, "markeredgewidth": 0, "alpha": 0.6}
     ax.plot(normal[~outside], values[~outside], "o", color=canvas.BLUE, gid="rows", **dot)
-    style = OUTLIER_STYLE | {"color": canvas.VERMILION, "linestyle": "none"}
+    style: dict[str, Any] = OUTLIER_STYLE | {"color": canvas.VERMILION, "linestyle": "none"}
     ax.plot(normal[outside], values[outside], gid="outliers", **style)
     limits = ax.get_ylim()
     lower, upper = sample.quantile([0.25, 0.75])
