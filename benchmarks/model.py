@@ -1,15 +1,17 @@
 """Time LogisticModel against statsmodels, scikit-learn and glum, and print a Markdown table.
 
 Run ``python benchmarks/model.py``, or add ``--quick`` to stop at 100,000 rows. LogisticModel and
-statsmodels are timed with standard errors; scikit-learn and glum give coefficients only. Columns
-are standard normal, so that every peer converges with no scaler to pay for.
+statsmodels give standard errors, p-values and intervals; scikit-learn and glum give coefficients
+only. Columns are standard normal, so that every peer converges with no scaler to pay for.
 """
 
 import sys
 import time
 from importlib.util import find_spec
+from itertools import product
 
 import numpy as np
+import pandas as pd
 import statsmodels.api as sm
 from sklearn.linear_model import LogisticRegression
 
@@ -27,13 +29,15 @@ def simulate(rows, columns, classes):
 
 # Each contender gives the slopes of class 1 against class 0, which have to agree.
 def ours(X, y, classes):
-    return LogisticModel().fit(X, y).coefficients_["coef"].to_numpy()[1 : X.shape[1] + 1]
+    model = LogisticModel().fit(X, y)
+    _ = model.coefficients_
+    return model.coef_[0 if classes == 2 else 1]
 
 
 def statsmodels(X, y, classes):
     fit = (sm.Logit if classes == 2 else sm.MNLogit)(y, sm.add_constant(X)).fit(disp=False)
-    assert np.isfinite(fit.bse).all()
-    return fit.params.reshape(X.shape[1] + 1, -1)[1:, 0]
+    _ = fit.bse, fit.pvalues, fit.conf_int()
+    return np.asarray(fit.params).reshape(X.shape[1] + 1, -1)[1:, 0]
 
 
 def newton_cholesky(X, y, classes):
@@ -62,17 +66,18 @@ def best_times(contenders, X, y, classes):
 def main():
     peers = [statsmodels, newton_cholesky, glum]
     print("A peer's time is a multiple of LogisticModel's; above 1, the peer is slower.\n")
-    print("| rows x columns | classes | LogisticModel | statsmodels | newton-cholesky | glum |")
-    print("|---|---|---|---|---|---|")
-    for classes in (2, 3):
+    print("| classes | size | input | LogisticModel | statsmodels | newton-cholesky | glum |")
+    print("|---|---|---|---|---|---|---|")
+    sizes = SIZES[:2] if "--quick" in sys.argv else SIZES
+    for classes, (rows, columns), kind in product((2, 3), sizes, ("array", "pandas")):
+        X, y = simulate(rows, columns, classes)
+        if kind == "pandas":
+            X, y = pd.DataFrame(X).add_prefix("x"), pd.Series(y)
         able = peers if classes == 2 and find_spec("glum") else peers[:2]
-        for rows, columns in SIZES[:2] if "--quick" in sys.argv else SIZES:
-            times = best_times([ours, *able], *simulate(rows, columns, classes), classes)
-            ratios = [
-                f"{times[peer] / times[ours]:.1f}x" if peer in able else "-" for peer in peers
-            ]
-            cells = [f"{rows:,} x {columns}", classes, f"{1000 * times[ours]:,.1f} ms", *ratios]
-            print(f"| {' | '.join(map(str, cells))} |", flush=True)
+        times = best_times([ours, *able], X, y, classes)
+        ratios = [f"{times[peer] / times[ours]:.1f}x" if peer in able else "-" for peer in peers]
+        cells = [classes, f"{rows:,} x {columns}", kind, f"{1000 * times[ours]:,.1f} ms", *ratios]
+        print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
 if __name__ == "__main__":

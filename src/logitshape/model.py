@@ -23,7 +23,7 @@ from logitshape.errors import (
 )
 from logitshape.evaluation.fitted import FittedModel
 from logitshape.evaluation.fitting import fit_cases, read_cases
-from logitshape.evaluation.predictions import predicted_codes, sorted_classes
+from logitshape.evaluation.predictions import class_array, predicted_codes, sorted_classes
 from logitshape.evaluation.summary import Summary
 
 
@@ -115,9 +115,8 @@ class LogisticModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _install(self, state: FittedModel) -> Self:
         """Become the fitted model that `state` describes."""
         labels = sorted_classes(state.classes)
-        numeric = all(isinstance(label, int | float) for label in labels)
         self.state_ = state
-        self.classes_ = np.array(labels) if numeric else np.fromiter(labels, object)
+        self.classes_ = class_array(labels)
         self.reference_ = state.classes[0]
         coef = state.equation.raw().value
         if len(labels) > 2:

@@ -47,10 +47,12 @@ class Estimate:
 
     def covariance_factor(self) -> Floats:
         """Give F, such that ``F @ F.T`` is the covariance of `coef`."""
-        span = np.eye(len(self.coef)) if self.span is None else self.span
-        values, vectors = np.linalg.eigh(span.T @ self.information @ span)
-        floor = 1e-16 * values.max(initial=1e-280)
-        return np.asarray(span @ vectors / np.sqrt(np.maximum(values, floor)))
+        span, information = self.span, self.information
+        values, vectors = np.linalg.eigh(
+            information if span is None else span.T @ information @ span
+        )
+        vectors /= np.sqrt(np.maximum(values, 1e-16 * values.max(initial=1e-280)))
+        return np.asarray(vectors if span is None else span @ vectors)
 
 
 @dataclass(frozen=True)
@@ -117,12 +119,12 @@ def estimate_classes(terms: Floats, codes: Ints, n_classes: int, weights: Floats
 
 def _fit_rows(data: _Rows, rows: Mask) -> Estimate:
     data = data if rows.all() else data.at(rows)
-    if not rows.any() or np.ptp(data.codes) == 0:
+    if not len(data.codes) or (data.codes == data.codes[0]).all():
         return _nothing_to_fit(data, rows & False)
     design, basis = whitened_design(data.terms, data.weights)
-    data = replace(data, terms=design)
+    data = _Rows(design, data.codes, data.n_classes, data.weights, data.beaten)
     likelihood = data.likelihood()
-    coef, converged = likelihood.maximize(_warm_start(data))
+    coef, converged = likelihood.maximize(_start(data))
     value, rss, information, sound = (entry[0] for entry in likelihood.judge(coef))
     span = likelihood.span if isinstance(likelihood, Multinomial) else None
     return Estimate(
@@ -138,19 +140,32 @@ def _nothing_to_fit(data: _Rows, rows: Mask) -> Estimate:
     return Estimate(rows, basis, coef, information, 0.0, 0.0, True, True, span=information[:, :0])
 
 
-def _warm_start(data: _Rows) -> Floats | None:
-    """Fit a share of many whitened rows, which brings the full fit within three steps."""
+def _start(data: _Rows) -> Floats:
+    """Guess the coefficients of whitened rows; where there are many, by fitting a share of them."""
     count, size = len(data.codes) // _THINNING, len(data.terms) * (data.n_classes - 1)
-    if count < max(2000, _ROWS_PER_COEFFICIENT * size) or data.beaten is not None:
-        return None
-    # One random row from each run, so that no period in the rows can bias the sample.
-    offsets = np.random.default_rng(0).integers(_THINNING, size=count)
-    sample = data.at(np.arange(count) * _THINNING + offsets)
-    if np.bincount(sample.codes, minlength=data.n_classes).min() < 5 * len(data.terms):
-        return None
-    likelihood = sample.likelihood()
-    coef = likelihood.maximize(_warm_start(sample))[0]
-    return coef if likelihood.judge(coef).sound[0] else None
+    if count >= max(2000, _ROWS_PER_COEFFICIENT * size) and data.beaten is None:
+        # One random row from each run, so that no period in the rows can bias the sample.
+        offsets = np.random.default_rng(0).integers(_THINNING, size=count)
+        sample = data.at(np.arange(count) * _THINNING + offsets)
+        if np.bincount(sample.codes, minlength=data.n_classes).min() >= 5 * len(data.terms):
+            likelihood = sample.likelihood()
+            coef = likelihood.maximize(_start(sample))[0]
+            if likelihood.judge(coef).sound[0]:
+                return coef
+    return _discriminant(data)
+
+
+def _discriminant(data: _Rows) -> Floats:
+    """Give the linear discriminant, which is the logistic model if the classes are normal."""
+    members = data.codes == np.arange(data.n_classes)[:, None]
+    sums = (members * data.weights) @ data.terms.T
+    totals = sums[:, 0] + 1e-300
+    means = sums[:, 1:] / totals[:, None]
+    # Whitened terms have unit variance in all. The 0.05 bounds the slopes of distant classes.
+    within = 1.05 * np.eye(means.shape[1]) - means.T @ sums[:, 1:] / totals.sum()
+    sums[:, 1:] = np.linalg.solve(within, means.T).T
+    sums[:, 0] = np.log(totals) - np.vecdot(sums[:, 1:], means) / 2
+    return np.asarray((sums[1:] - sums[0]).reshape(1, -1))
 
 
 def _rescue(fit: Estimate, data: _Rows) -> Estimate:

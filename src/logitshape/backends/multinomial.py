@@ -96,19 +96,14 @@ class Multinomial(Single):
         information = blocks[1:, :, 1:].reshape(1, coef.size, coef.size)
         return Derivatives(np.array([value]), gradient[1:].reshape(1, -1), information), rss
 
-    def maximize(self, guess: Floats | None = None) -> tuple[Floats, Mask]:
+    def maximize(self, guess: Floats) -> tuple[Floats, Mask]:
         """Give the best coefficients, of shape (1, size), and whether they converged."""
         null, enough = np.zeros((self.n_classes - 1, len(self.terms))), tolerance(self.total)
-        if self.beaten is not None:
-            return Subspace(self, null.ravel(), self.span).maximize(enough)
         totals = np.bincount(self.codes, self.weights, self.n_classes)
+        if self.beaten is not None or not totals.all():
+            return Subspace(self, null.ravel(), self.span).maximize(enough)
         null[:, 0] = np.log(totals[1:] / totals[0])
         null_value = np.array([totals @ np.log(totals / self.total)], dtype=float)
-        if guess is None:
-            # With whitened terms, Newton's step from the null model is a difference of means.
-            members = self.codes == np.arange(self.n_classes)[:, None]
-            means = (members * self.weights) @ self.terms.T / totals[:, None]
-            guess = (null + means[1:] - means[0]).reshape(1, -1)
         return maximize(self, null.reshape(1, -1), null_value, guess, enough)
 
     def judge(self, coef: Floats) -> Verdict:

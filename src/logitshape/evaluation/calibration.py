@@ -1,5 +1,6 @@
 """The Hosmer-Lemeshow test: observed against expected counts in groups of similar risk."""
 
+from bisect import bisect_right
 from collections.abc import Hashable
 from dataclasses import dataclass
 from numbers import Integral
@@ -99,19 +100,19 @@ def _group_tops(risk: SortedValues, groups: int) -> Floats:
     else:
         # Weights scaled to a small sum are shares, not counts: the rule needs a row each.
         ends = np.cumsum(risk.weights / min(1.0, float(risk.weights.mean())))[lasts].round(6)
-    target = max(np.floor(ends[-1] / groups + 0.5), 1.0)
+    target = max((ends.item(-1) / groups + 0.5) // 1, 1.0)
     chosen: list[int] = []
     start, size, block = 0.0, 0.0, 0
     while block < len(ends):
         # All blocks that end within the target join. Only the next one is in question.
-        first, block = block, int(ends.searchsorted(start + target, "right"))
+        first, block = block, bisect_right(ends.data, start + target)
         if block == first:
             block += 1
         elif block < len(ends):
-            held, joining = ends[block - 1] - start, ends[block] - ends[block - 1]
-            block += bool(held < target and held + joining // 2 <= target)
+            held, joining = ends.item(block - 1) - start, ends.item(block) - ends.item(block - 1)
+            block += held < target and held + joining // 2 <= target
         chosen.append(block - 1)
-        start, size = ends[block - 1], ends[block - 1] - start
+        start, size = ends.item(block - 1), ends.item(block - 1) - start
     if len(chosen) > 1 and size <= target / 2:
         del chosen[-2]
     return values[lasts[chosen]]

@@ -13,6 +13,7 @@ from logitshape.backends.multinomial import rival_margins
 
 _CERTAIN = 30.0  # log-odds that stand in for infinity: the other class gets 1e-13
 _HUGE = 1e300
+_BOTH_WAYS = np.array([[-1.0], [1.0]])
 
 
 class Effect(NamedTuple):
@@ -74,7 +75,7 @@ class Equation:
         """Give every class's probability, the reference first, in shape (classes, rows)."""
         log_odds = self.log_odds(terms)
         if len(log_odds) == 1:
-            return np.asarray(expit(np.vstack((-log_odds, log_odds))))
+            return np.asarray(expit(log_odds * _BOTH_WAYS))
         scores = np.vstack((np.zeros(terms.shape[1]), log_odds))
         shares = np.exp(scores - scores.max(axis=0))
         return np.asarray(shares / sum(shares))
@@ -153,7 +154,7 @@ def to_centred(basis: Basis, centre: Floats) -> Floats:
     """Give the matrix that takes whitened coefficients to those of the terms less `centre`."""
     back = basis.to_raw()[0]
     back[0, 1:] = basis.apply(centre[:, None])[0, :, 0]
-    return np.asarray(back[:, np.append(True, ~basis.aliased[0])])
+    return np.delete(back, 1 + basis.aliased[0].nonzero()[0], 1) if basis.aliased.any() else back
 
 
 def _mean(basis: Basis) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import chdtrc, ndtri
 from sklearn.pipeline import Pipeline
 
 from logitshape._arrays import Floats
@@ -16,6 +16,11 @@ from logitshape.errors import listing
 from logitshape.evaluation.calibration import HosmerLemeshow, chi_square_p
 from logitshape.evaluation.classification import ClassificationTable
 from logitshape.evaluation.equation import Equation
+from logitshape.evaluation.predictions import class_array
+
+_COEFFICIENT_COLUMNS = pd.Index(
+    ["outcome", "term", "coef", "std_error", "wald", "p_value", "odds_ratio", "ci_low", "ci_high"]
+)
 
 
 @dataclass(frozen=True)
@@ -104,16 +109,13 @@ class FittedModel:
             low, high = self.profile
         with np.errstate(over="ignore"):
             wald, ratios = (coef / error) ** 2, np.exp([coef + 0 * error, low, high])
-        columns = {
-            "outcome": [event for event in self.classes[1:] for _ in self.terms],
-            "term": list(self.terms) * (len(self.classes) - 1),
-            "coef": coef,
-            "std_error": error,
-            "wald": wald,
-            "p_value": chi_square_p(wald, 1),
-        }
-        columns |= zip(("odds_ratio", "ci_low", "ci_high"), ratios, strict=True)
-        return pd.DataFrame(columns, copy=False)
+        events = self.classes[1:]
+        labels = class_array(events).repeat(len(self.terms)), list(self.terms) * len(events)
+        columns = (*labels, coef, error, wald, chdtrc(1, wald), *ratios)
+        # Naming the columns afterwards spares pandas a third of the time of a small table.
+        table = pd.DataFrame(dict(enumerate(columns)), pd.RangeIndex(len(coef)), copy=False)
+        table.columns = _COEFFICIENT_COLUMNS.copy()
+        return table
 
     def predictor_tests(self) -> pd.DataFrame:
         """Give one Wald test per predictor, over all its terms and all events."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from logitshape._arrays import Floats, Ints
 from logitshape.data.table import Table, read_table, read_vector
@@ -28,6 +29,12 @@ def sorted_classes(classes: Sequence[Any]) -> list[Any]:
         return sorted(classes)
     except TypeError:
         return sorted(classes, key=str)
+
+
+def class_array(classes: Sequence[Hashable]) -> NDArray[Any]:
+    """Hold classes as numbers if they are, and otherwise as the objects that they are."""
+    numeric = all(isinstance(label, int | float) for label in classes)
+    return np.array(classes) if numeric else np.fromiter(classes, object)
 
 
 def reference_first(classes: Sequence[Hashable], reference: Hashable) -> tuple[Hashable, ...]:

@@ -1,0 +1,111 @@
+"""In R, f is glm(low ~ age + lwt + race + ftv, binomial, b)."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from numpy.testing import assert_allclose
+from scipy.special import expit
+
+from logitshape import check_assumptions
+from logitshape.errors import InputError
+from tests.model.examples import births, simulated
+
+X, Y = simulated(600)
+NOISE = np.random.default_rng(1).normal(size=600)
+
+
+def values(table, check):
+    return table.loc[table["check"] == check, "value"].to_numpy()
+
+
+def draw(log_odds):
+    return np.random.default_rng(2).random(len(log_odds)) < expit(log_odds)
+
+
+@pytest.mark.parametrize("scale", [1, 1e200, 1e-200])
+def test_values_against_r(scale):
+    data, y = births()
+    table = check_assumptions(data.assign(lwt=data["lwt"] * scale), y)
+    assert list(table) == ["check", "feature", "value", "passed", "advice"]
+    # car::vif(lm(low ~ age + lwt + race + ftv, b))[, 3]^2
+    assert_allclose(values(table, "vif"), [1.1240019745, 1.1402427065, 1.0708922995, 1.0633208171])
+    # drop1(f, test = "LRT")
+    assert_allclose(values(table, "relevance"), [0.47691608, 0.021060946, 0.10941081, 0.76708172])
+    # anova(f, update(f, . ~ . + ifelse(x > 0, x * log(x), 0)), test = "LRT"), for age, lwt, ftv
+    assert_allclose(values(table, "linearity"), [0.26901813235, 0.51943357259, 0.27733375426])
+    # max(cooks.distance(f))
+    assert_allclose(values(table, "influence"), 0.050739586551, rtol=1e-6)
+    assert_allclose(values(table, "rows_per_parameter"), 189 / 6)
+    assert_allclose(values(table, "events_per_parameter"), 59 / 6)
+    assert values(table, "repeated_rows") == data.assign(y=y).duplicated().sum()
+
+
+def test_every_check_is_quiet_on_sound_data():
+    table = check_assumptions(X, Y)
+    assert table["check"].nunique() == 14
+    assert table["passed"].all()
+    assert table.loc[table["passed"].isna(), "check"].tolist() == ["independence"]
+    assert "study design" in table.set_index("check").loc["independence", "advice"]
+
+
+FAULTS = [
+    ("outcome_coding", "", X, Y + (NOISE > 1)),
+    ("missing_values", "", X.assign(a=X["a"].mask(X.index < 3)), Y),
+    ("numeric_scale", "c", X.assign(c=[f"{v:.2f}%" for v in NOISE]), Y),
+    ("numeric_scale", "c", X.assign(c=pd.Timestamp("2020-01-01")), Y),
+    ("rows_per_parameter", "", X[:89], Y[:89]),
+    ("events_per_parameter", "", X, draw(X["a"] - 4)),
+    ("vif", "c", X.assign(c=X["a"] + X["b"]), Y),
+    ("vif", "a", X.assign(c=X["a"] + 0.1 * NOISE), Y),
+    ("correlation", "a, c", X.assign(c=0.5 * NOISE - X["a"]), Y),
+    ("relevance", "c", X.assign(c=NOISE), Y),
+    ("repeated_rows", "", pd.concat([X, X[:20]]), pd.concat([Y, Y[:20]])),
+    ("serial_correlation", "", X, draw(X["a"] + 2 * NOISE[:30].repeat(20))),
+    ("linearity", "a", X, draw(X["a"] ** 2 - 1)),
+    ("linearity", "a", X + 1e9, draw(X["a"] ** 2 - 1)),
+    ("separation", "c[True]", X.assign(c=(Y == 1) & (X.index < 30)), Y),
+    ("separation", "a, b", X, X["a"] > 0),
+    ("influence", "", X.assign(a=X["a"].mask(X.index == Y.idxmin(), 25)), Y),
+]
+
+
+@pytest.mark.parametrize(("check", "feature", "data", "y"), FAULTS)
+def test_each_check_fires(check, feature, data, y):
+    table = check_assumptions(data, y).set_index(["check", "feature"])
+    assert table["passed"].to_dict()[check, feature] is False
+    assert table["advice"].to_dict()[check, feature]
+
+
+def test_influential_rows_are_found_by_position_despite_gaps():
+    row = Y.index[Y == 0][50]
+    data = X.assign(a=X["a"].mask(X.index == row, 25), b=X["b"].mask(X.index < 10))
+    advice = check_assumptions(data, Y).set_index("check").loc["influence", "advice"]
+    assert f"positions {row}." in advice
+
+
+def test_what_the_data_cannot_settle_is_left_open():
+    codes = pd.DataFrame({"code": np.arange(600) % 3})
+    table = check_assumptions(codes, np.sort(Y))
+    unsettled = ["numeric_scale", "repeated_rows", "serial_correlation", "independence"]
+    assert table.loc[table["passed"].isna(), "check"].tolist() == unsettled
+
+
+def test_three_classes_against_statsmodels():
+    y = Y + (NOISE > 1)
+    table, design = check_assumptions(X, y), sm.add_constant(X).to_numpy()
+    full, without_b = (sm.MNLogit(y, d).fit(disp=False) for d in (design, design[:, :2]))
+    # On two degrees of freedom, the p-value is the likelihood ratio itself.
+    assert_allclose(values(table, "relevance")[1], np.exp(without_b.llf - full.llf))
+    # Cook's distance is the length of one Newton step after a row is taken out.
+    information, distances = -full.model.hessian(full.params.to_numpy().ravel("F")), []
+    for row, code, p in zip(design, y, full.predict()[:, 1:], strict=True):
+        own = np.kron(np.diag(p) - np.outer(p, p), np.outer(row, row))
+        step = np.linalg.solve(information - own, np.kron((code == np.array([1, 2])) - p, row))
+        distances.append(step @ information @ step / 6)
+    assert_allclose(values(table, "influence"), max(distances), rtol=1e-6)
+
+
+def test_no_usable_column():
+    with pytest.raises(InputError, match="'a' looks numeric but is text"):
+        check_assumptions(X[["a"]].astype(str), Y)
