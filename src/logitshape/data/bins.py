@@ -70,10 +70,18 @@ class Bins:
         return values[used], weights[used]
 
 
-def reduce(sample: SortedValues, size: int, *, shift: int = 0, pole: float | None = None) -> Bins:
+def reduce(
+    sample: SortedValues,
+    size: int,
+    *,
+    shift: int = 0,
+    pole: float | None = None,
+    cuts: Sequence[float] = (),
+) -> Bins:
     """Summarise a sample in at most about `size` bins, or exactly if that is no larger.
 
     `shift` is the finest binning allowed. With a `pole`, bins also narrow towards that value.
+    No bin spans one of the `cuts`.
     """
     values = sample.values
     if len(values) <= 2 * size and not shift:
@@ -83,6 +91,8 @@ def reduce(sample: SortedValues, size: int, *, shift: int = 0, pole: float | Non
         return Bins.exact(SortedValues(values[starts], sample.totals_from(starts)))
     # The extremes get bins of their own, which keeps separation at a tied value exact.
     extra = np.array([values.searchsorted(values[0], "right"), values.searchsorted(values[-1])])
+    if cuts:
+        extra = np.concatenate((extra, values.searchsorted(cuts)))
     if pole is not None:
         extra = np.concatenate((extra, _bin_starts(values - pole, size, 0)[0]))
     starts = np.unique(np.concatenate((starts, extra[extra < len(values)])))

@@ -31,10 +31,20 @@ class Profile:
         self.high = max((float(part.high[-1]) for part in self._bins), default=np.nan)
         self.n_distinct = count_distinct(self._bins)
 
+    @cached_property
+    def total(self) -> float:
+        """The number of values, weights counted."""
+        return float(sum(part.count.sum() for part in self._bins))
+
+    @cached_property
+    def n_zeros(self) -> float:
+        """The number of values that are exactly zero, weights counted."""
+        return float(sum(part.count[part.low == 0].sum() for part in self._bins))
+
     @property
     def has_zeros(self) -> bool:
         """Whether any value is exactly zero."""
-        return self.low <= 0 and any((part.low == 0).any() for part in self._bins)
+        return self.low <= 0 and self.n_zeros > 0
 
     @cached_property
     def values(self) -> SortedValues:

@@ -11,7 +11,8 @@ from logitshape.data.profile import Profile, count_distinct
 from logitshape.data.table import Kind, Table
 from logitshape.data.training import Outcome
 from logitshape.data.values import SortedValues, sort_by_class
-from logitshape.selection.criteria import rank
+from logitshape.selection.criteria import Ranking, rank
+from logitshape.selection.guards import margin_for, restrain
 from logitshape.selection.results import Score, Selection, Status
 from logitshape.selection.settings import Settings
 from logitshape.selection.shape import Shape
@@ -170,9 +171,21 @@ class Column:
             sum(trial.log_likelihood for trial in trials),
         )
 
+    @property
+    def margin(self) -> float:
+        """The lead over identity that a guarded form needs."""
+        return margin_for(min(filter(None, self.totals)))
+
+    def ranking(self, trials: dict[str, Sequence[Trial]], settings: Settings) -> Ranking:
+        """Order the candidates, and name the winner."""
+        scores = self.scores(trials)
+        if guarded := {transform.name for transform in self.candidates if transform.guarded}:
+            scores = restrain(scores, guarded, self.margin, settings)
+        return rank(scores, settings)
+
     def select(self, trials: dict[str, Sequence[Trial]], settings: Settings) -> Selection:
         """Choose the winner."""
-        scores, values, winner = rank(self.scores(trials), settings)
+        scores, values, winner = self.ranking(trials, settings)
         profile, shape = self.profile, None
         if winner is not None and isinstance(form := self.learned[winner.transform], Form):
             fill = float(profile.values.quantile(0.5)) if settings.fill_gaps else None

@@ -13,6 +13,7 @@ from logitshape.selection.criteria import TIE, criterion_values
 from logitshape.selection.settings import Settings
 from logitshape.selection.trials import Job, Sample, Trial, run_trials
 from logitshape.transforms.form import Form
+from logitshape.transforms.formula import Formula
 
 Trials = dict[str, Sequence[Trial]]
 Request = tuple[Column, dict[str, Form], Sequence[Bins]]
@@ -38,13 +39,12 @@ def score_in_memory(columns: Sequence[Column], settings: Settings, n_rows: int) 
     if settings.backend is not None:
         every_row = [(c, c.models, [Bins.exact(part) for part in c.rows]) for c in columns]
         return [fit_models([request], settings.backend)[0] for request in every_row]
-    results = fit_models([(column, _smooth_models(column), column.bins) for column in columns])
+    results = fit_models([(column, _first_models(column), column.bins) for column in columns])
     limit, size = allowed_error(n_rows), _FINER * bins_for(n_rows)
     for column, trials in zip(columns, results, strict=True):
-        if forms := _in_doubt(column, trials, limit):
-            barriers = {form.barrier.at for form in forms.values() if form.barrier} - {0.0}
-            bins = [reduce(part, size, pole=min(barriers, default=None)) for part in column.rows]
-            trials.update(fit_models([(column, forms, bins)])[0])
+        waiting = {m: form for m, form in _smooth_models(column).items() if m not in trials}
+        if forms := _in_doubt(column, trials, limit) | waiting:
+            trials.update(fit_models([(column, forms, _finer_bins(column, forms, size))])[0])
         forms = _in_doubt(column, trials, limit) | _too_close(column, trials, settings)
         forms |= {model: form for model, form in column.models.items() if model not in trials}
         if forms:
@@ -91,9 +91,32 @@ def error_bound(column: Column, trials: Sequence[Trial]) -> float:
     return max(2 * likelihood, column.n * moved / rss if rss else math.inf)
 
 
-def _smooth_models(column: Column) -> dict[str, Form]:
+def _first_models(column: Column) -> dict[str, Form]:
+    """Find the models that the column's own bins can score."""
     if all(part.moments is None for part in column.bins):
         return column.models
+    return {model: form for model, form in _smooth_models(column).items() if not _corners(form)}
+
+
+def _finer_bins(column: Column, forms: dict[str, Form], size: int) -> list[Bins]:
+    poles = {form.barrier.at for form in forms.values() if form.barrier} - {0.0}
+    cuts = [corner for form in forms.values() for corner in _corners(form)]
+    return [reduce(part, size, pole=min(poles, default=None), cuts=cuts) for part in column.rows]
+
+
+def _corners(form: Form) -> set[float]:
+    """Find the values at which a form caps the column."""
+    found: set[float] = set()
+    nodes: list[object] = [*form.terms]
+    while nodes:
+        if isinstance(node := nodes.pop(), Formula):
+            nodes += node.args
+            if node.op in ("min", "max"):
+                found.update(arg for arg in node.args if isinstance(arg, float))
+    return found
+
+
+def _smooth_models(column: Column) -> dict[str, Form]:
     smooth = {transform.name for transform in column.candidates if transform.smooth}
     return {model: form for model, form in column.models.items() if form.name in smooth}
 
@@ -117,7 +140,7 @@ def _too_close(column: Column, trials: Trials, settings: Settings) -> dict[str, 
     close = []
     for model in values.keys() - {leader}:
         lead = values[model] - values[leader]
-        edges = (TIE, settings.min_gain) if model == "identity" else (TIE,)
+        edges = (TIE, settings.min_gain, column.margin) if model == "identity" else (TIE,)
         if min(abs(lead - edge) for edge in edges) < 2 * (bounds[model] + bounds[leader]):
             close += [model, leader]
     return {model: form for model, form in column.models.items() if model in close}

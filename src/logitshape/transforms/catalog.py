@@ -4,19 +4,33 @@ from collections.abc import Iterable
 
 from logitshape.errors import ParameterError, listing
 from logitshape.transforms.classic import ASINH, CLASSIC, IDENTITY, LOG1P
+from logitshape.transforms.extended import (
+    CAPPED,
+    CAPPED_SPLINES,
+    EXTENDED,
+    SATURATING,
+    SOFT_LOG,
+    WITH_ZERO,
+)
 from logitshape.transforms.polynomial import CUBIC, FP1, FP2, QUADRATIC
 from logitshape.transforms.spline import SPLINES
 from logitshape.transforms.transform import Transform
 
 PRESETS: dict[str, tuple[Transform, ...]] = {
     "classic": CLASSIC,
+    "extended": EXTENDED,
     "fp1": (IDENTITY, *FP1),
     "fp2": (IDENTITY, *FP1, *FP2),
 }
 
 TRANSFORMS: dict[str, Transform] = {
     transform.name: transform
-    for transform in (*CLASSIC, LOG1P, ASINH, QUADRATIC, CUBIC, *SPLINES, *FP1, *FP2)
+    for group in (
+        (*CLASSIC, LOG1P, ASINH, QUADRATIC, CUBIC, *SPLINES),
+        (SOFT_LOG, SATURATING, CAPPED, *CAPPED_SPLINES, *WITH_ZERO.values()),
+        (*FP1, *FP2),
+    )
+    for transform in group
 }
 
 

@@ -26,11 +26,13 @@ class ZeroSafe(BuiltIn):
 
 
 IDENTITY = BuiltIn("identity", x)
+SQRT = BuiltIn("sqrt", call("sqrt", x), "nonnegative")
+LN = ZeroSafe("ln", call("ln", x), "nonnegative")
 
 CLASSIC = (
     IDENTITY,
-    BuiltIn("sqrt", call("sqrt", x), "nonnegative"),
-    ZeroSafe("ln", call("ln", x), "nonnegative"),
+    SQRT,
+    LN,
     ZeroSafe("log10", call("log10", x), "nonnegative", model="ln"),
     ZeroSafe("reciprocal", 1 / x, "any"),
     BuiltIn("poly2", x + x**2),

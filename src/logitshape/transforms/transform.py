@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Literal, TypeAlias
 
+import numpy as np
+
 from logitshape._arrays import Floats
 from logitshape.data.profile import Profile
 from logitshape.errors import ParameterError, check_choice
@@ -50,6 +52,9 @@ class Transform:
     one_pass = False
     """Whether it can be learned and scored from chunks."""
 
+    guarded = False
+    """Whether it has to beat identity by more than chance would allow."""
+
     def __init__(
         self, name: str, function: Term | Sequence[Term] = (), domain: Domain = "any"
     ) -> None:
@@ -73,7 +78,20 @@ class Transform:
     def learn(self, column: Profile) -> Form:
         """Give the form for a column, or raise `NotApplicable`."""
         self.check_domain(column)
+        if not self.smooth:
+            self._check_row_by_row(np.array([column.low, column.high]))
         return self.form
+
+    def _check_row_by_row(self, values: Floats) -> None:
+        """Refuse a function that centres, scales or ranks: new rows would get other values."""
+        with np.errstate(all="ignore"):
+            together = self.form.evaluate(values)
+            alone = np.hstack([self.form.evaluate(value) for value in values[:, None]])
+        if not np.allclose(together, alone, rtol=1e-6, atol=0, equal_nan=True):
+            raise ParameterError(
+                f"The function of transform {self.name!r} gives a row a value that depends on the "
+                "other rows. To use a mean or a quantile, subclass Transform and take it in learn."
+            )
 
     def check_domain(self, column: Profile) -> None:
         """Raise `NotApplicable` if the column has values outside the domain."""

@@ -1,0 +1,42 @@
+"""Restraint: a guarded form has to beat identity by more than the search finds by chance."""
+
+from collections.abc import Collection, Sequence
+
+from logitshape.selection.criteria import TIE, criterion_values
+from logitshape.selection.results import Score, Status
+from logitshape.selection.settings import Settings
+
+# One new row on the wrong side of a separating form costs about this much deviance.
+_SEPARATION_MARGIN = 40.0
+
+
+def margin_for(rarest: float) -> float:
+    """Give the lead that a guarded form needs, given the rows of the rarest class.
+
+    The constant part keeps a truly linear column linear. The rest protects small samples, where
+    a wrong bend costs most. Both come from held-out log-loss: see ``benchmarks/quality.py``.
+    """
+    return 3.5 + min(700 / rarest, 20.0)
+
+
+def restrain(
+    scores: Sequence[Score], guarded: Collection[str], margin: float, settings: Settings
+) -> list[Score]:
+    """Set aside the guarded scores that lead identity, the first score, by too little."""
+    line = scores[0]
+    if not line.can_win:
+        return list(scores)
+
+    def checked(score: Score) -> Score:
+        if not score.can_win or score.transform not in guarded:
+            return score
+        straight, bent = criterion_values([line, score], settings)
+        separates = score.status is Status.SEPARATED and line.status is Status.OK
+        needed = margin + _SEPARATION_MARGIN * separates
+        if not TIE < straight - bent <= needed:
+            return score
+        why = "a form that separates the classes" if separates else "a sample of this size"
+        note = f"it leads identity by {straight - bent:.1f}, and {why} needs {needed:.1f}"
+        return score._replace(status=Status.SKIPPED, note=note)
+
+    return [checked(score) for score in scores]
