@@ -16,6 +16,8 @@ from logitshape.errors import listing
 _NOT_FINITE = {"NaN": math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LARGEST = sys.float_info.max
+_BRIEF = reprlib.Repr()
+_BRIEF.maxlevel = 1
 
 
 class Unfit(Exception):
@@ -40,7 +42,7 @@ def require(condition: object, problem: str) -> None:
 def expect(condition: object, wanted: str, found: object) -> None:
     """Raise `Unfit`, showing the start of what was found, unless the condition holds."""
     if not condition:
-        raise Unfit(f"expected {wanted}, found {reprlib.repr(found)}")
+        raise Unfit(f"expected {wanted}, found {_BRIEF.repr(found)}")
 
 
 def _at(place: str | int, convert: Callable[[Any], Any], value: Any) -> Any:
@@ -153,7 +155,7 @@ def record(build: Callable[..., Any], /, **fields: Codec | tuple[Codec, Source])
         if data.keys() != fields.keys():
             missing = [key for key in fields if key not in data]
             require(not missing, f"{listing(missing)} is missing")
-            raise Unfit(f"{reprlib.repr(min(data.keys() - fields.keys()))} is not a known field")
+            raise Unfit(f"{_BRIEF.repr(min(data.keys() - fields.keys()))} is not a known field")
         return build(**{name: _at(key, codec.read, data[key]) for key, codec, _, name in plan})
 
     return Codec(write, read)

@@ -39,11 +39,10 @@ def as_double(value: Sql) -> Sql:
 def arithmetic(kind: Any, left: Sql, right: Sql) -> Sql:
     """Join two floats, with only the brackets that keep the order of the roundings."""
     tight = kind in (exp.Mul, exp.Div)
-    sums: tuple[Any, ...]
     sums, products = (exp.Add, exp.Sub), (exp.Mul, exp.Div)
     if tight and isinstance(left, sums):
         left = exp.paren(left)
-    if isinstance(right, (exp.Neg, *sums, *(products if tight else ()))):
+    if type(right) in (exp.Neg, *sums, *(products if tight else ())):
         right = exp.paren(right)
     # A typed division is left as it is, where sqlglot would otherwise add a cast.
     options = {"typed": True} if kind is exp.Div else {}

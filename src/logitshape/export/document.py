@@ -20,7 +20,10 @@ from logitshape.selector import TransformSelector
 FORMAT = "logitshape"
 FORMAT_VERSION = 1
 MAX_LENGTH = 64_000_000
+MAX_BRACKETS = 2_000_000
 MAX_DEPTH = 64
+
+_TOO_DEEP = f"the text is nested more than {MAX_DEPTH} levels deep"
 
 # All but the brackets that stand outside strings. An open string runs to the end of the text.
 _NOT_STRUCTURE = re.compile(r'(?:[^][{}"]++|"(?:[^"\\]++|\\.)*+"?)++', re.DOTALL)
@@ -32,7 +35,7 @@ def _write_estimator(estimator: Any) -> dict[str, Any]:
 
 
 def _read_estimator(data: Any) -> Any:
-    expect(isinstance(data, dict) and "kind" in data, "an object with a 'kind'", data)
+    require("kind" in data, "'kind' is missing")
     return _KINDS[c.choice(_KINDS).read(data.pop("kind"))][1].read(data)
 
 
@@ -92,8 +95,7 @@ def to_json(obj: Any) -> str:
     """
     exportable_steps(obj)
     try:
-        header = {"format": FORMAT, "format_version": FORMAT_VERSION}
-        text = json.dumps(header | _ESTIMATOR.write(obj), allow_nan=False)
+        text = _dump(obj)
         # What cannot be loaded is better refused now, while the object is still at hand.
         _load(text)
     except Unfit as error:
@@ -109,7 +111,7 @@ def from_json(text: str | bytes) -> Any:
     Parameters
     ----------
     text : str or UTF-8 bytes
-        At most 64,000,000 long, and nested at most 64 deep.
+        With at most 64,000,000 characters, 2,000,000 opening brackets and 64 levels.
 
     Returns
     -------
@@ -135,6 +137,14 @@ def from_json(text: str | bytes) -> Any:
 
 def _message(opening: str, error: Unfit) -> str:
     return f"{opening}: {f'at {error.path[1:]}, ' if error.path else ''}{error}."
+
+
+def _dump(obj: Any) -> str:
+    header = {"format": FORMAT, "format_version": FORMAT_VERSION}
+    try:
+        return json.dumps(header | _ESTIMATOR.write(obj), allow_nan=False)
+    except RecursionError:
+        raise Unfit(_TOO_DEEP) from None
 
 
 def _load(text: str | bytes) -> Any:
@@ -163,8 +173,12 @@ def _parse(text: str | bytes) -> Any:
     )
     try:
         text = text if isinstance(text, str) else text.decode()
+        require(
+            text.count("[") + text.count("{") <= MAX_BRACKETS,
+            f"the text has too many opening brackets; the limit is {MAX_BRACKETS:,}",
+        )
         # Measured first, as the parser recurses without a bound of its own.
-        require(_depth(text) <= MAX_DEPTH, f"the text is nested more than {MAX_DEPTH} levels deep")
+        require(_depth(text) <= MAX_DEPTH, _TOO_DEEP)
         return json.loads(
             text.removeprefix("\ufeff"), object_pairs_hook=_object, parse_constant=_refuse_constant
         )

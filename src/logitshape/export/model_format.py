@@ -82,6 +82,7 @@ def _check_values(state: FittedModel) -> None:
         with np.errstate(over="raise", invalid="raise", divide="raise"):
             state.coefficients()
             state.statistics()
+            state.predictor_tests()
     except FloatingPointError as error:
         raise c.Unfit(f"the model's tables cannot be computed ({error})") from None
 

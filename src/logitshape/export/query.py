@@ -49,7 +49,14 @@ class Query:
         self._stages: dict[Stage, dict[str, Sql]] = {}
 
     def column(self, name: str) -> Sql:
-        """Refer to a column of the table."""
+        """Give a column of the table."""
+        column = self._reference(name)
+        if name.casefold() in ("true", "false"):
+            # SQLite drops these two names from the columns of a subquery, even in quotes.
+            return self.define(Stage((-2,), "renamed"), name, exp.paren(column))
+        return column
+
+    def _reference(self, name: str) -> Sql:
         return exp.Column(this=self.database.identifier(name))
 
     def define(self, stage: Stage, name: str, value: Sql) -> Sql:
@@ -58,7 +65,7 @@ class Query:
             return value
         name = self._names.reserve(name)
         self._stages.setdefault(stage, {})[name] = value
-        return self.column(name)
+        return self._reference(name)
 
     def write(self, results: Mapping[str, Sql], table: Sequence[str]) -> str:
         """Give the statement. Each stage hands on only what a later one needs."""

@@ -80,8 +80,8 @@ class _StepWriter:
         if feature.computed:
             return feature._replace(sql=self.define(0, "terms", feature.name, feature.sql, shared))
         number = self.database.read_number(feature.sql)
-        # The first stage of all: only there is the table's own column at hand.
-        column = self.query.define(Stage((), "numbers"), f"{feature.name}_value", number)
+        # One stage casts the table's columns for all steps.
+        column = self.query.define(Stage((-1,), "numbers"), f"{feature.name}_value", number)
         return feature._replace(sql=column, gap=self.database.is_gap(column))
 
 
