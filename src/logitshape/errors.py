@@ -15,6 +15,10 @@ class InputError(LogitshapeError, ValueError):
     """The data cannot be used as given."""
 
 
+class CellTypeError(InputError, TypeError):
+    """A column of numbers holds another object, for which scikit-learn expects a TypeError."""
+
+
 class ParameterError(LogitshapeError, ValueError):
     """A setting is unknown, out of range, or cannot be honoured for this input."""
 

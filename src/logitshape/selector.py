@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from logitshape.data.schema import Schema
 from logitshape.data.table import is_lazy, read_table
 from logitshape.data.training import read_outcome, read_training, warn_unlabelled
-from logitshape.errors import InputError, check_choice, listing
+from logitshape.errors import InputError, check_choice
 from logitshape.selection import chunks, distributed
 from logitshape.selection.adjusted import search_adjusted
 from logitshape.selection.output import Output
@@ -50,7 +50,7 @@ class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     candidates : str, list or dict, default="classic"
         A preset (``"classic"``, ``"extended"``, ``"fp1"``, ``"fp2"``), a list of names and
         `Transform` objects, or a dict of these by column; columns that a dict does not name get
-        ``"classic"``. Identity is always tried.
+        ``"classic"``, or ``"fp2"`` under the closed test. Identity is always tried.
     criterion : {"aic_rss", "aic_loglik", "bic", "closed_test"}, default="aic_rss"
         ``"aic_rss"`` is ``n ln(RSS / n) + 2k``. ``"closed_test"`` is for fractional polynomials.
     backend : str, classifier or Backend, default="newton"
@@ -183,7 +183,7 @@ class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         X, y, sample_weight
             As for `fit`. A chunk may be empty or hold one class.
         classes : array, optional
-            If given, a label outside it is an error. It is never required.
+            Once given, a label outside it is an error. It is never required.
         """
         table = read_table(X)
         known = getattr(self, "_state", None)
@@ -198,20 +198,12 @@ class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             )
         outcome = read_outcome(y, sample_weight, beside=table)
         latest = chunks.summarise(table, outcome, settings, chunks.CHUNK_BINS)
-        earlier = [self._summary] if known is not None and self._summary else []
-        summary = chunks.combine([*earlier, latest], chunks.CHUNK_BINS)
-        seen = chunks.sorted_classes(summary)
-        if classes is not None and (stray := [c for c in seen if c not in list(classes)]):
-            raise InputError(f"y holds {listing(stray)}, which classes does not list.")
-        # The reference class may first turn up in a later chunk.
-        awaited = [self.reference] if self.reference not in (None, *seen) else []
-        if awaited and classes is not None and self.reference not in list(classes):
-            awaited = []
-        selections, doubts = chunks.search_summary(summary, seen + awaited, settings)
+        summary = chunks.extend(self._summary if known else None, latest, classes)
+        selections, remarks = chunks.search_so_far(summary, settings)
         warn_unlabelled(latest.n_unlabelled)
         warn_numeric_text(latest.numeric_text)
         schema = Schema.of(table) if known is None else known.schema
-        return self._conclude(schema, seen, selections, summary, chunks.doubt_remarks(doubts))
+        return self._conclude(schema, chunks.sorted_classes(summary), selections, summary, remarks)
 
     def _conclude(
         self,

@@ -1,6 +1,8 @@
 """Columns of labels: coding them, and spotting the ways they are mistyped."""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -16,10 +18,17 @@ _NUMBER = re.compile(
     r"['(<>≤≥~]?\s*[-+\u2212]?\s*(?:[$€£¥₹]|R\$|USD|EUR|GBP|CHF)?\s*[-+\u2212]?"
     r"[.,]?\d[\d\s.,'\u2019_]*(?:[eE][-+]?\d+)?\s*(?:[%$€£¥₹]|USD|EUR|GBP|CHF|kr)?\s*[)-]?"
 )
-_GAP_WORDS = frozenset(
-    {"", "-", "--", "\u2013", "\u2014", ".", "?", "na", "n/a", "n.a.", "nan", "none", "null"}
-    | {"missing", "unknown", "#n/a", "#null!", "#value!", "#div/0!"}
+_DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.\d\d(?:\d\d)?")
+_UNIT = re.compile(r"[-+]?[\d.,]*\d(\s*[^\d\s.,]{1,8})")
+_MANY_LEVELS = 12  # a few values with a unit, such as "36 months" and "60 months", are labels
+# Spaces, invisible marks, and at the ends quotes, stray punctuation and the ".0" of a float.
+_NOISE = re.compile(r"""[\s\u200b-\u200f\ufeff]|^['"]+|(?:\.0+)?['".,;:!\s]*$""")
+
+GAP_MARKS = frozenset(
+    {"", "-", "--", "\u2013", "\u2014", ".", "?", "na", "n/a", "n.a.", "nan", "<na>", "null"}
+    | {"#n/a", "#null!", "#value!", "#div/0!"}
 )
+_GAP_WORDS = GAP_MARKS | {"none", "missing", "unknown"}
 
 
 @dataclass(frozen=True)
@@ -67,18 +76,24 @@ def read_labels(values: Any) -> Labels:
 
 
 def spelling_variants(levels: Sequence[Hashable]) -> list[Hashable]:
-    """Find the labels that differ from another only in case, spaces or type."""
+    """Find the labels that differ from another only in case, spaces, punctuation or type."""
     groups: dict[str, list[Hashable]] = {}
     for level in levels:
-        groups.setdefault("".join(str(level).split()).casefold(), []).append(level)
+        text = unicodedata.normalize("NFKC", str(level)).casefold()
+        groups.setdefault(_NOISE.sub("", text) or text, []).append(level)
     return [level for group in groups.values() if len(group) > 1 for level in group]
 
 
 def numeric_text_example(levels: Sequence[Hashable]) -> str | None:
     """Show why a text column is not numeric, if at least half of its values are numbers."""
-    sample = [str(level) for level in islice(levels, 0, None, len(levels) // 500 + 1)]
-    filled = [text for text in sample if text.strip().casefold() not in _GAP_WORDS]
-    numbers = [text for text in filled if _NUMBER.fullmatch(text.strip())]
+    sample = [str(level).strip() for level in islice(levels, 0, None, len(levels) // 500 + 1)]
+    filled = [text for text in sample if text.casefold() not in _GAP_WORDS]
+    if len(filled) > _MANY_LEVELS:
+        units = Counter(found[1] for found in map(_UNIT.fullmatch, filled) if found)
+        for unit, _ in units.most_common(1):
+            filled = [text.removesuffix(unit) for text in filled]
+    numbers = [text for text in filled if _NUMBER.fullmatch(text)]
+    numbers = [text for text in numbers if not _DOTTED_DATE.fullmatch(text)]
     if not numbers or 2 * len(numbers) < len(filled):
         return None
     unreadable = pd.to_numeric(pd.Series(levels, dtype=object), errors="coerce").isna()

@@ -34,14 +34,26 @@ class Schema:
 
     def check(self, estimator: Any, table: Table) -> None:
         """Refuse columns that are missing, new or in another order."""
-        if Schema.of(table) == self:
+        if (given := Schema.of(table)) == self:
             return
-        validate_data(estimator, table.native, reset=False, skip_check_array=True)
-        if self.named and table.named:
+        by_label = (self.named and given.named) or self._is_reordered_in(table)
+        # scikit-learn knows only text labels, and takes any others for none.
+        if not by_label or (self.text and given.text):
+            validate_data(estimator, table.native, reset=False, skip_check_array=True)
+        if by_label:
             raise InputError(
-                f"The columns should match those that were passed during fit, in order: "
-                f"expected {listing(self.names)}; got {listing(table.names)}."
+                f"The columns should match those that were passed during fit, in order: expected "
+                f"{listing(self._labels)}; got {listing(map(str, table.headers or ()))}."
             )
+
+    @property
+    def _labels(self) -> list[str]:
+        return list(self.names if self.named else map(str, range(len(self.names))))
+
+    def _is_reordered_in(self, table: Table) -> bool:
+        # The labels 0, 1, ... count as no names, yet in another order they mean other columns.
+        given = list(map(str, table.headers or ()))
+        return given != self._labels and sorted(given) == sorted(self._labels)
 
     def resolve(self, input_features: Sequence[str] | None) -> Sequence[str]:
         """Give the input names for ``get_feature_names_out``."""

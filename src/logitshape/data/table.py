@@ -3,43 +3,19 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
-from enum import StrEnum
-from numbers import Number
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype
 from sklearn.utils import check_array
 
 from logitshape._arrays import Floats, Ints
+from logitshape.data.kinds import Kind, as_floats, kind_of
 from logitshape.data.labels import Labels, numeric_text_example, read_labels
 from logitshape.errors import InputError, listing
 
-
-class Kind(StrEnum):
-    """What a column holds."""
-
-    NUMBER = "number"
-    BOOL = "bool"
-    TEXT = "text"
-    CATEGORY = "category"
-    DATE = "date"
-    OTHER = "other"
-
-
-_INFERRED = {
-    **dict.fromkeys(
-        ["floating", "integer", "mixed-integer-float", "decimal", "empty"], Kind.NUMBER
-    ),
-    **dict.fromkeys(
-        ["date", "datetime", "datetime64", "time", "timedelta", "timedelta64", "period"], Kind.DATE
-    ),
-    "boolean": Kind.BOOL,
-    "string": Kind.TEXT,
-    "categorical": Kind.CATEGORY,
-}
+__all__ = ["Kind", "Table", "is_lazy", "read_table", "read_vector"]
 
 
 class Table(ABC):
@@ -124,39 +100,12 @@ class Table(ABC):
         raise InputError(f"There is no column {column!r}; the columns are {listing(self.names)}.")
 
 
-def _kind_of(values: Any, name: str) -> Kind:
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        return Kind.CATEGORY
-    if values.dtype.kind in "iuf":
-        return Kind.NUMBER
-    if values.dtype.kind == "c":
-        raise InputError(f"Complex data not supported: column {name!r} must hold real numbers.")
-    if values.dtype == object:
-        values = values[pd.notna(values)]
-    inferred = infer_dtype(values)
-    if not inferred.startswith("mixed") or inferred in _INFERRED:
-        return _INFERRED.get(inferred, Kind.OTHER)
-    types = set(map(type, values))
-    if any(issubclass(held, str) for held in types):
-        return Kind.TEXT
-    # Numbers mixed with other objects go on to the conversion to float, which names the type.
-    return Kind.NUMBER if any(issubclass(held, Number) for held in types) else Kind.OTHER
-
-
-def _as_floats(values: Any) -> Floats:
-    if not isinstance(values.dtype, np.dtype):
-        return np.asarray(values.to_numpy(dtype=np.float64, na_value=np.nan))
-    if values.dtype == object:
-        values = np.where(pd.isna(values), np.nan, values)
-    return np.asarray(values, dtype=np.float64)
-
-
 class _ArrayTable(Table):
     def kind(self, j: int) -> Kind:
-        return _kind_of(self.native[:, j], self.names[j])
+        return kind_of(self.native[:, j], self.names[j])
 
     def floats(self, j: int) -> Floats:
-        return np.ascontiguousarray(_as_floats(self.native[:, j]))
+        return np.ascontiguousarray(as_floats(self.native[:, j], self.names[j]))
 
     def labels(self, j: int) -> Labels:
         return read_labels(self.native[:, j])
@@ -178,11 +127,12 @@ class _PandasTable(Table):
         self._series = [series for _, series in frame.items()]
 
     def kind(self, j: int) -> Kind:
-        return _kind_of(self._series[j], self.names[j])
+        return kind_of(self._series[j], self.names[j])
 
     def floats(self, j: int) -> Floats:
         series = self._series[j]
-        return _as_floats(series.to_numpy() if isinstance(series.dtype, np.dtype) else series)
+        values = series.to_numpy() if isinstance(series.dtype, np.dtype) else series
+        return as_floats(values, self.names[j])
 
     def labels(self, j: int) -> Labels:
         return read_labels(self._series[j])
@@ -219,13 +169,13 @@ class _NarwhalsTable(Table):
             return Kind.TEXT
         if dtype == nw.Boolean:
             return Kind.BOOL
-        return _kind_of(np.fromiter(self._series(j).to_list(), object), self.names[j])
+        return kind_of(np.fromiter(self._series(j).to_list(), object), self.names[j])
 
     def floats(self, j: int) -> Floats:
         series = self._series(j)
         if self._dtypes[j] not in (nw.Float64, nw.Object):
             series = series.cast(nw.Float64)
-        return _as_floats(series.to_numpy())
+        return as_floats(series.to_numpy(), self.names[j])
 
     def labels(self, j: int) -> Labels:
         series, dtype = self._series(j), self._dtypes[j]
@@ -265,8 +215,8 @@ def read_table(X: Any) -> Table:
     if isinstance(X, pd.DataFrame):
         return _PandasTable(X)
     if not isinstance(X, np.ndarray):
-        frame = nw.from_native(X, allow_series=True, pass_through=True)
-        if is_lazy(X) or isinstance(frame, nw.LazyFrame):
+        frame = X if is_lazy(X) else nw.from_native(X, allow_series=True, pass_through=True)
+        if is_lazy(frame) or isinstance(frame, nw.LazyFrame):
             raise InputError("This needs data in memory; call .compute() or .collect() first.")
         if isinstance(frame, nw.Series):
             return _NarwhalsTable(frame.alias(frame.name or "x0").to_frame())
@@ -280,6 +230,9 @@ def read_table(X: Any) -> Table:
 
 def read_vector(values: Any, name: str) -> Table:
     """Wrap the outcome, weights or probabilities as a table of one column."""
+    if isinstance(values, pd.Categorical | pd.CategoricalIndex):
+        # As an array it would lose its order, and the fact that it holds labels.
+        values = pd.Series(values)
     if not (nw.dependencies.is_into_series(values) or nw.dependencies.is_into_dataframe(values)):
         values = np.asarray(_as_array(values))
         values = values[:, None] if values.ndim == 1 else values

@@ -1,7 +1,7 @@
 """The outcome and the weights: which rows count, and in which class."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,21 +9,26 @@ import numpy as np
 import pandas as pd
 
 from logitshape._arrays import Floats, Ints
-from logitshape.data.labels import Labels, spelling_variants
+from logitshape.data.labels import GAP_MARKS, Labels, spelling_variants
 from logitshape.data.table import Kind, Table, read_table, read_vector
 from logitshape.errors import DataWarning, InputError, ParameterError, counted, listing, warn
 
 MAX_CLASSES = 30
+_COMMON_CLASS = 10  # rows; beside two such classes, one with a single row is a slip
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """Classes and weights by row. A row with no outcome or no weight has code -1."""
+    """Classes and weights by row. A row with no outcome or no weight has code -1.
+
+    Classes that are `declared`, by a category dtype, are taken as meant.
+    """
 
     name: str
     labels: Labels
     weights: Floats | None
     n_unlabelled: int
+    declared: bool = False
 
     @property
     def classes(self) -> tuple[Hashable, ...]:
@@ -61,8 +66,7 @@ class Outcome:
         """Leave out all other rows."""
         codes = np.full(len(self.labels.codes), -1)
         codes[rows] = self.labels.codes[rows]
-        labels = Labels(codes, self.classes).at(slice(None))
-        return Outcome(self.name, labels, self.weights, self.n_unlabelled)
+        return replace(self, labels=Labels(codes, self.classes).at(slice(None)))
 
 
 def read_training(X: Any, y: Any, sample_weight: Any = None) -> tuple[Table, Outcome]:
@@ -70,6 +74,8 @@ def read_training(X: Any, y: Any, sample_weight: Any = None) -> tuple[Table, Out
     table = read_table(X)
     outcome = read_outcome(y, sample_weight, beside=table)
     require_two_classes(outcome.classes)
+    if len(outcome.classes) > 2 and not outcome.declared:
+        refuse_stray_classes(outcome.classes, outcome.totals.tolist())
     warn_unlabelled(outcome.n_unlabelled)
     return table, outcome
 
@@ -81,24 +87,20 @@ def read_outcome(y: Any, sample_weight: Any = None, *, beside: Table) -> Outcome
     if not beside.names:
         raise InputError("X has no columns.")
     column = _read_beside(y, "y", beside)
-    if column.kind(0) is Kind.OTHER:
+    if (kind := column.kind(0)) is Kind.OTHER:
         raise InputError("Unknown label type: y must hold numbers, text, booleans or categories.")
     labels = column.labels(0)
-    check_classes(labels.levels, numeric=column.kind(0) is Kind.NUMBER)
-    if all(isinstance(level, float) for level in labels.levels):
+    check_classes(labels.levels, kind)
+    n_unlabelled = int(np.count_nonzero(labels.codes < 0))
+    if n_unlabelled and kind is Kind.NUMBER:
         # One gap turns a column of integers into floats; its classes are still those integers.
-        whole = column.kind(0) is Kind.NUMBER and labels.codes.min(initial=0) < 0
-        labels = Labels(labels.codes, tuple(map(_as_int, labels.levels))) if whole else labels
-    outcome = Outcome(column.names[0], labels, None, int(np.count_nonzero(labels.codes < 0)))
-    if sample_weight is None:
+        levels: tuple[Any, ...] = labels.levels
+        labels = Labels(labels.codes, tuple(map(int, levels)))
+    weights = None if sample_weight is None else _read_weights(sample_weight, beside, labels)
+    outcome = Outcome(column.names[0], labels, weights, n_unlabelled, kind is Kind.CATEGORY)
+    if weights is None or weights.all():
         return outcome
-    weights = _read_weights(sample_weight, beside, labels)
-    outcome = Outcome(outcome.name, labels, weights, outcome.n_unlabelled)
-    return outcome if weights.all() else outcome.restrict(np.flatnonzero(weights))
-
-
-def _as_int(level: Any) -> int:
-    return int(level)
+    return outcome.restrict(np.flatnonzero(weights))
 
 
 def _read_beside(values: Any, name: str, table: Table) -> Table:
@@ -108,15 +110,21 @@ def _read_beside(values: Any, name: str, table: Table) -> Table:
             f"Found inconsistent numbers of samples: {name} has {column.n_rows} rows "
             f"where {table.n_rows} are expected."
         )
-    if isinstance(table.native, pd.DataFrame) and isinstance(column.native, pd.DataFrame):
-        ours, theirs = table.native.index, column.native.index
-        if not ours.equals(theirs) and ours.nlevels == theirs.nlevels and ours.isin(theirs).all():
-            raise InputError(
-                f"X and {name} have the same index labels in another order. Pass "
-                f"{name}.loc[X.index] to match rows by label, or {name}.to_numpy() to match "
-                "them by position."
-            )
+    labelled = isinstance(values, pd.Series | pd.DataFrame)
+    if labelled and isinstance(table.native, pd.DataFrame) and _shuffled(table.native, values):
+        raise InputError(
+            f"X and {name} have the same index labels in another order. Pass "
+            f"{name}.loc[X.index] to match rows by label, or {name}.to_numpy() to match "
+            "them by position."
+        )
     return column
+
+
+def _shuffled(first: Any, second: Any) -> bool:
+    ours, theirs = first.index, second.index
+    if ours.equals(theirs) or ours.nlevels != theirs.nlevels:
+        return False
+    return bool(ours.isin(theirs).all() and theirs.isin(ours).all())
 
 
 def _read_weights(sample_weight: Any, table: Table, labels: Labels) -> Floats:
@@ -132,9 +140,9 @@ def _read_weights(sample_weight: Any, table: Table, labels: Labels) -> Floats:
     return weights
 
 
-def check_classes(classes: Sequence[Any], *, numeric: bool = False) -> None:
-    """Refuse labels that are measurements, too many, or one class spelled in two ways."""
-    if numeric and (fraction := next((c for c in classes if c % 1 != 0), None)) is not None:
+def check_classes(classes: Sequence[Any], kind: Kind | None = None) -> None:
+    """Refuse labels that are measurements, too many, gaps, or one class spelled in two ways."""
+    if kind is Kind.NUMBER and (fraction := next((c for c in classes if c % 1), None)):
         raise InputError(
             f"Unknown label type: y looks continuous (it holds {fraction}). Cut it into classes, "
             "or use the category dtype if these numbers are labels."
@@ -146,8 +154,26 @@ def check_classes(classes: Sequence[Any], *, numeric: bool = False) -> None:
         )
     if variants := spelling_variants(classes):
         raise InputError(
-            f"y has labels that differ only in case, spaces or type: {listing(variants, 30)}. "
-            "Spell each class in one way, for example with y.str.strip().str.lower()."
+            "y has labels that differ only in case, spaces, punctuation or type: "
+            f"{listing(variants, 30)}. Spell each class in one way, for example with "
+            "y.str.strip().str.lower()."
+        )
+    texts = classes if kind is Kind.TEXT and len(classes) > 2 else ()
+    if marks := [label for label in texts if str(label).strip().casefold() in GAP_MARKS]:
+        raise InputError(
+            f"y holds {listing(marks)}, which looks like a missing outcome. Replace it with NaN "
+            "to leave those rows out, or use the category dtype if it is a class."
+        )
+
+
+def refuse_stray_classes(classes: Sequence[Hashable], totals: Sequence[float]) -> None:
+    """Refuse single rows that turn a binary outcome into one of several classes."""
+    strays = [label for label, total in zip(classes, totals, strict=True) if total == 1]
+    if strays and len(classes) - len(strays) == 2 and sorted(totals)[-2] >= _COMMON_CLASS:
+        raise InputError(
+            f"y has two classes, and beside them {listing(strays)} on a single row, as from a "
+            "typing error or a row of totals. Correct or drop that row, or use the category "
+            "dtype if it is a class."
         )
 
 
@@ -165,6 +191,11 @@ def warn_unlabelled(count: int) -> None:
     """Count the rows that had no outcome, if any."""
     if count:
         warn(f"Left out {counted(count, 'row')} with no outcome.", DataWarning)
+
+
+def label_order(label: Hashable) -> tuple[bool, Any]:
+    """Give a sort key that depends neither on the order of rows nor on that of categories."""
+    return isinstance(label, str), label
 
 
 def class_position(classes: Sequence[Hashable], label: Hashable, role: str) -> int:

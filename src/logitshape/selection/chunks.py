@@ -1,15 +1,14 @@
 """Summaries of chunks of rows: making them, merging them, and searching the result."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from logitshape.data.bins import Bins, merge, reduce
 from logitshape.data.profile import Profile
 from logitshape.data.table import Kind, Table
-from logitshape.data.training import Outcome, check_classes
+from logitshape.data.training import Outcome, check_classes, class_position, label_order
 from logitshape.data.values import sort_by_class
 from logitshape.errors import InputError, ParameterError, listing
 from logitshape.selection.column import Column, gaps, obstacle, refuse_infinity
@@ -35,12 +34,13 @@ class ColumnSummary:
 
 @dataclass(frozen=True)
 class Summary:
-    """All that the search needs to know of some rows."""
+    """All that the search needs to know of some rows, and the classes that a user has `listed`."""
 
     totals: Mapping[Hashable, float]
     columns: Sequence[ColumnSummary]
     n_unlabelled: int
     numeric_text: dict[str, str]
+    listed: tuple[Hashable, ...] | None = None
 
     @classmethod
     def of_findings(cls, findings: Sequence[Finding], outcome: Outcome) -> "Summary":
@@ -101,6 +101,35 @@ def combine(parts: Sequence[Summary], size: int) -> Summary:
     )
 
 
+def extend(earlier: Summary | None, latest: Summary, listed: Iterable[Hashable] | None) -> Summary:
+    """Add a chunk. Classes that were `listed` once hold for later chunks too."""
+    summary = combine([earlier, latest], CHUNK_BINS) if earlier else latest
+    if listed is None and earlier:
+        listed = earlier.listed
+    if listed is None:
+        return summary
+    listed = tuple(listed)
+    if stray := [label for label in summary.totals if label not in listed]:
+        raise InputError(f"y holds {listing(stray)}, which classes does not list.")
+    return replace(summary, listed=listed)
+
+
+def search_so_far(summary: Summary, settings: Settings) -> tuple[list[Selection], list[str]]:
+    """Choose the forms while more chunks may come. Also gives the remarks to warn with."""
+    classes, wanted, remarks = sorted_classes(summary), settings.reference, []
+    if wanted is not None and wanted not in classes:
+        if summary.listed is not None:
+            class_position(summary.listed, wanted, "reference")
+        elif len(classes) > 1:
+            remarks.append(
+                f"reference={wanted!r} is not among the classes so far, {listing(classes)}, so "
+                "no column is examined yet. If it is still to come, list it in classes."
+            )
+        classes.append(wanted)
+    selections, doubts = search_summary(summary, classes, settings)
+    return selections, remarks + doubt_remarks(doubts)
+
+
 def _combine_column(pieces: Sequence[ColumnSummary], size: int) -> ColumnSummary:
     by_class: dict[Hashable, list[Bins]] = {}
     for piece in pieces:
@@ -111,7 +140,7 @@ def _combine_column(pieces: Sequence[ColumnSummary], size: int) -> ColumnSummary
     if reason and by_class:
         raise InputError(
             f"Column {name!r} is numeric in one chunk, but in another {reason}. "
-            "Give it the same type in every chunk."
+            "Keep its type, and the columns setting, the same for every chunk."
         )
     merged = {c: merge(held, size) if len(held) > 1 else held[0] for c, held in by_class.items()}
     return ColumnSummary(name, merged, sum(piece.n_missing for piece in pieces), reason)
@@ -148,8 +177,7 @@ def search_summary(
 
 def sorted_classes(summary: Summary) -> list[Hashable]:
     """Give the classes seen so far, in an order that does not depend on the chunks'."""
-    labels: list[Any] = list(summary.totals)
-    return sorted(labels, key=lambda label: (isinstance(label, str), label))
+    return sorted(summary.totals, key=label_order)
 
 
 def doubt_remarks(doubts: Mapping[str, float]) -> list[str]:
@@ -158,6 +186,6 @@ def doubt_remarks(doubts: Mapping[str, float]) -> list[str]:
         return []
     return [
         f"The scores of {listing(sorted(doubts))} may be off by up to {max(doubts.values()):.2g}: "
-        "the outcome changes too sharply for a summary of chunks. Call fit on data in memory, "
-        "or on a sample of it, for exact scores."
+        "the summary of the rows is too coarse for how sharply the outcome changes. Call fit on "
+        "all rows in memory, or on a sample of them, for exact scores."
     ]

@@ -1,14 +1,20 @@
 """Dask input: a summary per partition, merged in a tree, and a lazy transform."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from logitshape.data.table import Table, is_lazy, read_table
-from logitshape.data.training import read_outcome, require_two_classes, warn_unlabelled
-from logitshape.errors import InputError
+from logitshape.data.training import (
+    read_outcome,
+    refuse_stray_classes,
+    require_two_classes,
+    warn_unlabelled,
+)
+from logitshape.errors import InputError, listing
 from logitshape.selection.chunks import (
     CHUNK_BINS,
     Summary,
@@ -38,11 +44,13 @@ def search_lazy(
     X: Any, y: Any, sample_weight: Any, settings: Settings
 ) -> tuple[Summary, Sequence[Hashable], list[Selection], dict[str, float]]:
     """Search in one pass, and in finer ones for as long as some column is in doubt."""
-    chunks = _aligned_chunks(X, y, sample_weight)
+    chunks, names = _aligned_chunks(X, y, sample_weight), lazy_layout(X).names
     for size in _PASSES:
-        summary = _summarise_all(chunks, settings, size)
+        summary = _summarise_all(chunks, names, settings, size)
         classes = sorted_classes(summary)
         require_two_classes(classes)
+        if not isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
+            refuse_stray_classes(classes, [summary.totals[label] for label in classes])
         selections, doubts = search_summary(summary, classes, settings)
         if not doubts:
             break
@@ -50,11 +58,14 @@ def search_lazy(
     return summary, classes, selections, doubts
 
 
-def _summarise_all(chunks: Sequence[tuple[Any, ...]], settings: Settings, size: int) -> Summary:
+def _summarise_all(
+    chunks: Sequence[tuple[Any, ...]], names: list[str], settings: Settings, size: int
+) -> Summary:
     from dask import delayed
 
-    shared = delayed(_Held(settings), traverse=False)
-    level = [delayed(_summarise_chunk)(*chunk, shared, size) for chunk in chunks]
+    # Bound to the function, the settings are not taken apart by Dask in search of tasks.
+    task = delayed(partial(_summarise_chunk, names, settings, size))
+    level = [task(*chunk) for chunk in chunks]
     while len(level) > 1:
         starts = range(0, len(level), _FAN_IN)
         level = [delayed(combine)(level[i : i + _FAN_IN], size) for i in starts]
@@ -62,16 +73,22 @@ def _summarise_all(chunks: Sequence[tuple[Any, ...]], settings: Settings, size: 
     return summary
 
 
-class _Held:
-    """Keeps Dask from taking a dataclass apart in search of tasks."""
+def _summarise_chunk(
+    names: list[str], settings: Settings, size: int, X: Any, y: Any, weights: Any
+) -> Summary:
+    table = _read_partition(X, names)
+    return summarise(table, read_outcome(y, weights, beside=table), settings, size)
 
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
 
-
-def _summarise_chunk(X: Any, y: Any, weights: Any, held: _Held, size: int) -> Summary:
-    table = read_table(X)
-    return summarise(table, read_outcome(y, weights, beside=table), held.settings, size)
+def _read_partition(partition: Any, names: list[str]) -> Table:
+    # Dask does not check a declared layout, and columns are read by position.
+    table = read_table(partition)
+    if table.names != names:
+        raise InputError(
+            f"A partition has the columns {listing(table.names)} where the Dask collection "
+            f"declares {listing(names)}. Give all partitions the same columns, in one order."
+        )
+    return table
 
 
 def _is_array(data: Any) -> bool:
@@ -117,18 +134,14 @@ def _partitions_beside(data: Any, name: str, X: Any, count: int) -> list[Any]:
 
 def transform_lazy(X: Any, output: Output, out_of_range: str) -> Any:
     """Give a Dask collection that transforms each partition when it is computed."""
-    apply: Callable[[Any], Any] = _Applier(output, out_of_range)
-    empty = output.apply(lazy_layout(X), out_of_range)
+    layout = lazy_layout(X)
+    apply = partial(_transform_chunk, layout.names, output, out_of_range)
+    empty = output.apply(layout, out_of_range)
     if isinstance(empty, pd.DataFrame):
         return X.map_partitions(apply, meta=empty)
     X = X.rechunk({1: -1})
     return X.map_blocks(apply, chunks=(X.chunks[0], (empty.shape[1],)), meta=empty[:, :0])
 
 
-class _Applier:
-    def __init__(self, output: Output, out_of_range: str) -> None:
-        self.output = output
-        self.out_of_range = out_of_range
-
-    def __call__(self, chunk: Any) -> Any:
-        return self.output.apply(read_table(chunk), self.out_of_range)
+def _transform_chunk(names: list[str], output: Output, out_of_range: str, chunk: Any) -> Any:
+    return output.apply(_read_partition(chunk, names), out_of_range)

@@ -51,8 +51,10 @@ class Settings:
         if not isinstance(selector.adjust, bool | np.bool_):
             raise ParameterError(f"adjust must be True or False; got {selector.adjust!r}.")
         requested = _positions(selector.columns, table)
-        candidates = _candidates(selector.candidates, requested, table)
-        if selector.criterion == "closed_test":
+        closed = selector.criterion == "closed_test"
+        unnamed = "fp2" if closed else "classic"
+        candidates = _candidates(selector.candidates, unnamed, requested, table)
+        if closed:
             _require_fractional(candidates)
         return cls(
             candidates,
@@ -108,12 +110,12 @@ def _positions(columns: Any, table: Table) -> frozenset[int] | None:
 
 
 def _candidates(
-    wanted: object, requested: frozenset[int] | None, table: Table
+    wanted: object, unnamed: str, requested: frozenset[int] | None, table: Table
 ) -> tuple[tuple[Transform, ...] | None, ...]:
     by_column: dict[int, tuple[Transform, ...]] = {}
     if isinstance(wanted, Mapping):
         by_column = {table.position(key): resolve_candidates(v) for key, v in wanted.items()}
-        wanted = "classic"
+        wanted = unnamed
     others = resolve_candidates(wanted)
     return tuple(
         by_column.get(j, others) if requested is None or j in requested else None
@@ -124,7 +126,7 @@ def _candidates(
 def _require_fractional(candidates: Iterable[tuple[Transform, ...] | None]) -> None:
     others = {
         transform.name: None
-        for group in candidates
+        for group in dict.fromkeys(candidates)
         for transform in group or ()
         if transform is not IDENTITY and not isinstance(transform, FractionalPolynomial)
     }
