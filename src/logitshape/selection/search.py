@@ -3,12 +3,10 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
-import numpy as np
-
 from logitshape.data.bins import Bins
 from logitshape.data.labels import numeric_text_message
 from logitshape.data.table import Table
-from logitshape.data.training import Outcome, class_position
+from logitshape.data.training import Outcome, class_position, label_order
 from logitshape.errors import DataWarning, warn
 from logitshape.selection.column import Column, obstacle
 from logitshape.selection.marginal import bins_for, score_in_memory
@@ -27,7 +25,8 @@ def reference_position(
 ) -> int:
     """Find the class that the others are fitted against: by default the most frequent."""
     if wanted is None:
-        return int(np.argmax(list(totals)))
+        sizes = dict(zip(classes, totals, strict=True))
+        wanted = max(sorted(classes, key=label_order), key=sizes.__getitem__)
     return class_position(classes, wanted, "reference")
 
 
