@@ -40,7 +40,7 @@ _INFERRED = {
 
 def kind_of(values: Any, name: str) -> Kind:
     """Judge a column by its dtype, or by its values where the dtype is object."""
-    if isinstance(values.dtype, pd.CategoricalDtype):
+    if values.dtype.type is pd.CategoricalDtype.type:  # an Arrow dictionary's too
         return Kind.CATEGORY
     if values.dtype.kind in "iuf":
         return Kind.NUMBER

@@ -105,6 +105,9 @@ class Formula:
     def __pow__(self, exponent: float) -> "Formula":
         return self if exponent == 1 else call("power", self, exponent)
 
+    def __neg__(self) -> "Formula":
+        return -1 * self
+
     def __radd__(self, other: float) -> "Formula":
         return call("add", other, self)
 
