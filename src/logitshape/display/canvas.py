@@ -102,6 +102,13 @@ def name_rows(ax: Axes, names: Sequence[str]) -> None:
     literal(ax.get_yticklabels())
 
 
+def key(**style: Any) -> Any:
+    """Give a line that stands only in a legend."""
+    from matplotlib.lines import Line2D
+
+    return Line2D([], [], **style)
+
+
 def legend(ax: Axes, entries: Sequence[tuple[Any, str]], **options: Any) -> None:
     """Draw a legend. The labels go in afterwards, or one with a leading underscore is lost."""
     style: dict[str, Any] = {"fontsize": "small", "framealpha": 0.8, "edgecolor": "none"}
@@ -115,6 +122,8 @@ def legend(ax: Axes, entries: Sequence[tuple[Any, str]], **options: Any) -> None
 
 def intervals(ax: Axes, at: Any, value: Any, low: Any, high: Any, gid: str, **style: Any) -> Any:
     """Draw points with vertical intervals, and give the points."""
-    ax.vlines(at, low, high, color=style["color"], linewidth=1, gid=f"{gid} intervals", zorder=4)
+    # One line with gaps, not a collection: a legend keeps clear only of lines.
+    ends = np.column_stack((low, high, np.full(len(at), np.nan))).ravel()
+    ax.plot(np.repeat(at, 3), ends, color=style["color"], lw=1, gid=f"{gid} intervals", zorder=4)
     style = {"marker": "o", "markersize": 4.5, "zorder": 5, "clip_on": False, **style}
     return ax.plot(at, value, linestyle="none", gid=gid, **style)[0]

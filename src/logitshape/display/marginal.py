@@ -1,4 +1,4 @@
-"""One feature against the outcome, in numbers: fitted curves, observed rates and outliers."""
+"""One feature against the outcome, in numbers: its rows by class, and its fitted curves."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -6,13 +6,13 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 from sklearn.utils.validation import check_is_fitted
 
-from logitshape._arrays import Floats, Ints, Mask
+from logitshape._arrays import Floats
 from logitshape.data.bins import Bins
 from logitshape.data.training import class_position, read_training
 from logitshape.data.values import SortedValues
+from logitshape.display.points import marking_fences
 from logitshape.errors import InputError, ParameterError, listing
 from logitshape.evaluation.equation import Equation
 from logitshape.evaluation.fitting import fit_equation
@@ -24,10 +24,6 @@ from logitshape.selection.shape import Shape
 from logitshape.selector import SelectorState, TransformSelector
 from logitshape.transforms.classic import IDENTITY
 
-MAX_DOTS = 2000
-LEAST_GROUP = 10  # a rate in fewer rows is noise, and would give their outcomes away
-Z95 = float(ndtri(0.975))
-
 
 def selector_state(selector: Any) -> SelectorState:
     """Give what a fitted selector knows, and refuse anything else."""
@@ -38,6 +34,15 @@ def selector_state(selector: Any) -> SelectorState:
         )
     check_is_fitted(selector)
     return selector._state
+
+
+def check_classes_known(classes: Sequence[Hashable], known: Sequence[Hashable]) -> None:
+    """Refuse an outcome that is coded otherwise than in the fit."""
+    if stray := [label for label in classes if label not in known]:
+        raise InputError(
+            f"y holds {listing(stray)}, but the classes in the fit were {listing(known, 30)}. "
+            "Pass the outcome in the same coding."
+        )
 
 
 def choose(state: SelectorState, features: Any) -> list[int]:
@@ -80,14 +85,6 @@ def _terms(shape: Shape, values: Floats) -> Floats:
     return np.array(shape.apply(values, "extrapolate")[0][: len(shape.form.terms)])
 
 
-class Rates(NamedTuple):
-    """Groups of rows: their median value, their events and their size."""
-
-    at: Floats
-    events: Floats
-    totals: Floats
-
-
 @dataclass(frozen=True)
 class Marginal:
     """A feature's rows by class. `column` holds those that the selector's settings score."""
@@ -125,81 +122,6 @@ class Marginal:
         codes = (sample.sign > 0).view(np.int8)
         return Curve(shape, fit_equation(_terms(shape, sample.values), codes, 2, sample.weights)[1])
 
-    def rates(self, event: int, groups: int) -> Rates:
-        """Count the events in groups of about equal size. Equal values stay together."""
-        both, events = self.pair(event), self.every_row.rows[event]
-        starts = _group_starts(both, groups)
-        totals = both.totals_from(starts)
-        before = np.append(0.0, np.cumsum(events.row_weights))
-        hits = np.diff(before[events.values.searchsorted([*both.values[starts], np.inf])])
-        middles = np.cumsum(both.row_weights).searchsorted(np.cumsum(totals) - totals / 2)
-        return Rates(both.values[middles], np.minimum(hits, totals), totals)
-
-
-def _group_starts(sample: SortedValues, groups: int) -> Ints:
-    weights = sample.row_weights
-    before = np.append(0.0, np.cumsum(weights))
-    # Weights may be shares, so a row is at most the mean weight of a value.
-    least = LEAST_GROUP * min(1.0, float(weights.mean()))
-    # A value that fills a group by itself, or a spike at zero, is not mixed with its neighbours,
-    # and does not use up the groups of the others.
-    spike = (weights >= before[-1] / groups) | (sample.values == 0)
-    spike &= (weights >= least) & (groups > 1)
-    spikes, rest = np.flatnonzero(spike), np.append(0.0, np.cumsum(weights * ~spike))
-    count = max(1, min(groups - len(spikes), int(rest[-1] // (2 * least))))
-    cuts = rest.searchsorted(np.arange(1, count) * rest[-1] / count * (1 - 1e-12))
-    starts = [0]
-    for cut in np.unique(np.concatenate((cuts, spikes, spikes + 1))).tolist():
-        if min(before[cut] - before[starts[-1]], before[-1] - before[cut]) >= least * (1 - 1e-12):
-            starts.append(cut)
-    return np.array(starts)
-
-
-def wilson(events: Floats, totals: Floats) -> tuple[Floats, Floats, Floats]:
-    """Give rates with Wilson's 95% limits, which stay sensible at 0 and 1."""
-    rate, extra = events / totals, Z95**2
-    centre = (events + extra / 2) / (totals + extra)
-    half = Z95 * np.sqrt(totals * rate * (1 - rate) + extra / 4) / (totals + extra)
-    return rate, centre - half, centre + half
-
-
-def marking_fences(sample: SortedValues) -> tuple[float, float]:
-    """Give Tukey's fences. Where one value fills both quartiles, those of the other values."""
-    low, high = sample.tukey_fences()
-    rest = sample.values != low
-    if low < high or not rest.any():
-        return low, high
-    lower, upper = SortedValues(sample.values[rest], sample.row_weights[rest]).tukey_fences()
-    return min(low, lower), max(high, upper)
-
-
-class Dots(NamedTuple):
-    """Rows to draw, in order: their values, their ranks among `total`, and which are outliers."""
-
-    values: Floats
-    ranks: Ints
-    total: int
-    outside: Mask
-
-    @classmethod
-    def of(cls, sample: SortedValues, fences: tuple[float, float]) -> "Dots":
-        """Take every row, or an even share of very many, which keeps their concentration."""
-        # Weights below one would skip values, so ranks are counted as `at_rank` counts them.
-        total = round(max(sample.total, len(sample.values)))
-        ranks = thin(total, MAX_DOTS)
-        values = sample.at_rank(ranks)
-        values[[0, -1]] = sample.values[[0, -1]]
-        return cls(values, ranks, total, (values < fences[0]) | (values > fences[1]))
-
-
-def thin(size: int, count: int) -> Ints:
-    """Pick up to `count` of `size` ranks: evenly, and all near the ends, where values lie apart."""
-    if size <= count:
-        return np.arange(size)
-    ends = np.arange(count // 10)
-    even = np.linspace(0, size - 1, count - 2 * len(ends)).astype(int)
-    return np.unique(np.concatenate((ends, even, size - 1 - ends)))
-
 
 class Study:
     """A fitted selector beside rows to draw it on."""
@@ -212,11 +134,7 @@ class Study:
         self.state.schema.check(selector, self.table)
         self.settings = Settings.of(selector, self.table)
         classes = self.outcome.classes
-        if stray := [label for label in classes if label not in self.state.classes]:
-            raise InputError(
-                f"y holds {listing(stray)}, but the selector was fitted on the classes "
-                f"{listing(self.state.classes, 30)}. Pass the outcome in the same coding."
-            )
+        check_classes_known(classes, self.state.classes)
         wanted = None if event is None else class_position(classes, event, "event")
         if len(classes) == 2 and wanted is not None:
             self.reference = 1 - wanted

@@ -17,8 +17,11 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.axis import Axis
 
+XSCALES = ("auto", "linear", "log")
+
 _CROWDED = 0.10  # the share of a linear axis below which the middle half of the rows is a smear
 _MAX_TICKS = 6
+_MAX_CHARACTERS = 25
 _POINTS = 200
 _MAX_RATIO = 1e4
 # From fine to coarse: the step between powers of ten, and the multiples of each that get a tick.
@@ -40,7 +43,7 @@ class Ruler:
     @classmethod
     def of(cls, sample: SortedValues, xscale: str) -> Ruler:
         """Choose the axis for a column."""
-        check_choice("xscale", xscale, ("auto", "linear", "log"))
+        check_choice("xscale", xscale, XSCALES)
         values = sample.values
         linear = cls(float(values[0]), float(values[-1]))
         if xscale == "linear" or linear.low == linear.high:
@@ -55,7 +58,7 @@ class Ruler:
             stretched = cls(linear.low, linear.high, "asinh", max(unit, sizes.values[-1] * 1e-300))
         middle = others.quantile([0.25, 0.75])
         share = linear._share(middle)
-        helps = share < _CROWDED and stretched._share(middle) >= 1.5 * share
+        helps = share < _CROWDED and stretched._share(middle) >= 1.4 * share
         return stretched if helps or xscale == "log" else linear
 
     def _share(self, ends: Floats) -> float:
@@ -98,8 +101,15 @@ class Ruler:
 
         axis, set_scale = (ax.xaxis, ax.set_xscale) if which == "x" else (ax.yaxis, ax.set_yscale)
         if self.kind == "linear":
-            axis.set_major_locator(ticker.MaxNLocator(_MAX_TICKS, steps=[1, 2, 5, 10]))
-            axis.set_major_formatter(lambda value, _: _tick_text(value, self.high - self.low))
+            span, locator = self.high - self.low, ticker.MaxNLocator()
+            for count in range(_MAX_TICKS, 1, -1):
+                locator.set_params(nbins=count, steps=[1, 2, 5, 10])
+                ticks = np.array(locator.tick_values(self.low, self.high))
+                ticks = ticks[(ticks >= self.low) & (ticks <= self.high)]
+                if which == "y" or _fit([_tick_text(tick, span) for tick in ticks]):
+                    break
+            axis.set_major_locator(locator)
+            axis.set_major_formatter(lambda value, _: _tick_text(value, span))
             return
         set_scale(self.kind, **({"linear_width": self.unit} if self.kind == "asinh" else {}))
         fix_ticks(axis, self._ticks())
@@ -117,9 +127,15 @@ class Ruler:
                 ticks = ticks[[self._share(np.array([0, t])) > 0.1 for t in ticks]]
                 ticks = np.concatenate((-ticks[::-1], [0.0], ticks))
             ticks = ticks[(ticks >= self.low) & (ticks <= self.high)]
-            if len(ticks) <= _MAX_TICKS + (self.kind == "log"):
+            if _fit([_tick_text(tick, abs(tick)) for tick in ticks]):
                 break
         return ticks if len(ticks) > 1 else np.array([self.low, self.high])
+
+
+def _fit(labels: list[str]) -> bool:
+    """Say whether tick labels fit side by side under a narrow panel."""
+    longest = max(map(len, labels), default=0)
+    return len(labels) <= _MAX_TICKS + 1 and len(labels) * longest <= _MAX_CHARACTERS
 
 
 def _tick_text(value: float, span: float) -> str:

@@ -24,7 +24,14 @@ _FORMS = {
     "poly3": "the value plus its square and its cube",
     "quadratic": "a quadratic",
     "cubic": "a cubic",
+    "soft_log": "a logarithm that turns into a line near zero",
+    "saturating": "a curve that levels off",
+    "capped": "a straight line with its tails capped",
     **{f"spline{knots}": f"a spline with {knots} knots" for knots in (3, 4, 5)},
+    **{
+        f"capped_spline{knots}": f"a spline with {knots} knots and flat tails"
+        for knots in (3, 4, 5)
+    },
 }
 _DEFINITIONS = {
     "aic_rss": "the lowest AIC, computed as n ln(RSS / n) + 2k from the squared differences "
@@ -99,7 +106,9 @@ def reasons(rows: pd.DataFrame, selector: TransformSelector) -> str:
             "This form predicts some or all rows with certainty, so its coefficients are not "
             "finite. Check that the feature does not give the outcome away."
         )
-    if rivals := list(rows.loc[rows["near_tie"] & ~rows["selected"], "transform"]):
+    # Another name for the same model, as log10 is for ln, is no rival.
+    same = (rows["log_likelihood"] == winner["log_likelihood"]) & (winner["status"] == "ok")
+    if rivals := list(rows.loc[rows["near_tie"] & ~rows["selected"] & ~same, "transform"]):
         sentences.append(f"The data hardly tell it from {join(rivals, 6)}.")
     for count, kind in ((winner["n_missing"], "no value"), (winner["n_outliers"], "an outlier")):
         if count > 0:

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
 from logitshape._arrays import Floats
 from logitshape.display import canvas
-from logitshape.display.marginal import Z95, Dots, Marginal, Rates, Study, choose, wilson
+from logitshape.display.marginal import Curve, Marginal, Study, choose
+from logitshape.display.points import Z95, Dots, Rates, check_groups, wilson
 from logitshape.display.ruler import Ruler, draw_curve, jumps_at_zero
-from logitshape.errors import ParameterError, check_choice
+from logitshape.errors import check_choice
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-OUTLIER_STYLE: dict[str, Any] = {"marker": "x", "markersize": 4, "markeredgewidth": 0.8}
+OUTLIER: dict[str, Any] = {"linestyle": "none", "marker": "x", "ms": 4, "markeredgewidth": 0.8}
+_DOT: dict[str, Any] = {"linestyle": "none", "marker": "o", "alpha": 0.3, "markeredgewidth": 0}
+_SOLID: dict[str, Any] = {"linewidth": 1.5}
+_DASHED: dict[str, Any] = {"linewidth": 1.1, "linestyle": "--"}
 
 
 def probability(
@@ -73,8 +77,7 @@ def probability(
     'area error (log scale)'
     """
     check_choice("scale", scale, ("probability", "logit"))
-    if not isinstance(groups, int | np.integer) or groups < 1:
-        raise ParameterError(f"groups must be a positive whole number; got {groups!r}.")
+    check_groups(groups)
     study = Study(selector, X, y, sample_weight, event)
     marginal = study.marginal(choose(study.state, [feature])[0])
     ruler = Ruler.of(marginal.values, xscale)
@@ -97,50 +100,30 @@ def draw_probability(
     ruler.apply(ax)
     events = [code for code in study.events if code in marginal.column.events]
     classes = [canvas.shorten(label, 20) for label in study.outcome.classes]
-    height: Callable[[Floats], Floats] = np.asarray if logit else expit
-    name, several = canvas.shorten(marginal.shape.form.name, 24), len(events) > 1
-    keys: dict[str, Any] = {}
-    by_class, reach = [], []
+    several, curved = len(events) > 1, marginal.shape.form.name != "identity"
+    by_class, reach, any_outside = [], [], False
     for i, code in enumerate(events):
         colour, marker = canvas.class_style(i)
         sample = marginal.pair(code)
         grid, dots = ruler.grid(sample), Dots.of(sample, marginal.fences)
-        inside, outside = dots.values[~dots.outside], dots.values[dots.outside]
         grid = grid[(grid >= sample.values[0]) & (grid <= sample.values[-1])]
-        for linear in (False,) if name == "identity" else (True, False):
-            curve, gid = (
-                marginal.fit(code, linear=linear).log_odds,
-                "untransformed" if linear else "chosen",
-            )
-            style: dict[str, Any] = {"color": canvas.GREY if linear and not several else colour}
-            line = {"linestyle": "--", "linewidth": 1.1} if linear else {"linewidth": 1.5}
-            broken = jumps_at_zero(grid, curve)
-            handle = draw_curve(ax, grid, height(curve(grid)[0]), broken, gid=gid, **style, **line)
-            label = "untransformed" if linear or name == "identity" else name
-            keys.setdefault(label if linear else f"{label} (chosen)", handle)
-            if observations and not (linear and several):
-                style |= {"linestyle": "none", "alpha": 0.3, "markeredgewidth": 0}
-                size = 3.5 if linear else 5
-                heights = height(curve(inside)[0])
-                (drawn,) = ax.plot(inside, heights, marker="o", ms=size, gid=f"{gid} rows", **style)
-                keys["observations"] = drawn
-                style |= OUTLIER_STYLE | {"alpha": 0.8, "gid": f"{gid} outliers"}
-                style |= {} if linear or several else {"color": canvas.VERMILION}
-                (drawn,) = ax.plot(outside, height(curve(outside)[0]), **style)
-                if len(outside):
-                    keys["outliers, not fitted" if marginal.column.n_outliers else "outliers"] = (
-                        drawn
-                    )
-        rates = marginal.rates(code, groups)
+        shown = dots if observations else None
+        if curved:
+            plain, line = colour if several else canvas.GREY, marginal.fit(code, linear=True)
+            pen = _Pen("untransformed", _DASHED, plain, plain, 3.5)
+            _draw_fit(ax, line, grid, None if several else shown, pen, logit)
+        pen = _Pen("chosen", _SOLID, colour, colour if several else canvas.VERMILION, 5)
+        _draw_fit(ax, marginal.fit(code), grid, shown, pen, logit)
+        rates = Rates.of(sample, marginal.every_row.rows[code], groups)
         rate, low, high = _empirical_logit(rates) if logit else wilson(rates.events, rates.totals)
-        look = {"color": colour if several else canvas.INK, "marker": marker}
-        drawn = canvas.intervals(ax, rates.at, rate, low, high, "rates", mfc="white", **look)
-        keys.setdefault("observed, 95% interval", drawn)
-        by_class.append((drawn, classes[code]))
+        look = {"color": colour if several else canvas.INK, "marker": marker, "mfc": "white"}
+        canvas.intervals(ax, rates.at, rate, low, high, "rates", **look)
+        by_class.append((canvas.key(**look), classes[code]))
         reach += [low.min(), high.max()]
+        any_outside |= bool(dots.outside.any())
     _limit_height(ax, min(reach), max(reach), logit)
-    order = sorted(keys, key=lambda key: (not key.endswith("(chosen)"), key != "untransformed"))
-    canvas.legend(ax, [(keys[key], key) for key in order] + by_class * several)
+    keys = _keys(marginal, several, observations, any_outside)
+    canvas.legend(ax, by_class + keys if several else keys)
     quantity, reference = "Log-odds" if logit else "Probability", classes[study.reference]
     subject = "each class" if several else classes[events[0]]
     if len(classes) > 2:
@@ -149,6 +132,54 @@ def draw_probability(
         subject = f"{canvas.shorten(study.outcome.name, 20)} = {subject}"
     xlabel = ruler.label(marginal.selection.feature)
     canvas.finish(ax, xlabel, canvas.wrap(f"{quantity} of {subject}", 32))
+
+
+class _Pen(NamedTuple):
+    """How one curve and its rows are drawn."""
+
+    gid: str
+    line: dict[str, Any]
+    colour: str
+    outlier_colour: str
+    dot_size: float
+
+
+def _draw_fit(
+    ax: Axes, curve: Curve, grid: Floats, dots: Dots | None, pen: _Pen, logit: bool
+) -> None:
+    def heights(values: Floats) -> Floats:
+        log_odds = curve.log_odds(values)[0]
+        return np.asarray(log_odds if logit else expit(log_odds))
+
+    broken = jumps_at_zero(grid, curve.log_odds)
+    draw_curve(ax, grid, heights(grid), broken, gid=pen.gid, color=pen.colour, **pen.line)
+    if dots is not None:
+        rows, far = dots.values[~dots.outside], dots.values[dots.outside]
+        ax.plot(
+            rows, heights(rows), color=pen.colour, ms=pen.dot_size, gid=f"{pen.gid} rows", **_DOT
+        )
+        ax.plot(far, heights(far), color=pen.outlier_colour, gid=f"{pen.gid} outliers", **OUTLIER)
+
+
+def _keys(
+    marginal: Marginal, several: bool, observations: bool, outliers: bool
+) -> list[tuple[Any, str]]:
+    """Explain the marks. Where colour tells classes apart, these keys have none."""
+    name = canvas.shorten(marginal.shape.form.name, 24)
+    colour, far = (canvas.GREY, canvas.GREY) if several else (canvas.BLUE, canvas.VERMILION)
+    chosen = "untransformed" if name == "identity" else name
+    keys = [(canvas.key(color=colour, **_SOLID), f"{chosen} (chosen)")]
+    if name != "identity":
+        keys.append((canvas.key(color=canvas.GREY, **_DASHED), "untransformed"))
+    if observations and not several:
+        keys.append((canvas.key(color=colour, ms=5, **_DOT), "observations"))
+    if observations and outliers:
+        label = "outliers, not fitted" if marginal.column.n_outliers else "outliers"
+        keys.append((canvas.key(color=far, **OUTLIER), label))
+    if not several:
+        rate = canvas.key(color=canvas.INK, marker="o", ms=4.5, mfc="white", linestyle="none")
+        keys.append((rate, "observed rate, 95% interval"))
+    return keys
 
 
 def _empirical_logit(rates: Rates) -> tuple[Floats, Floats, Floats]:

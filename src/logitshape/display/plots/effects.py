@@ -12,7 +12,14 @@ from logitshape._arrays import Floats
 from logitshape.data.coding import MAX_LEVELS
 from logitshape.data.table import Kind
 from logitshape.display import canvas
-from logitshape.display.ruler import Ruler, draw_curve, jumps_at_zero, ratio_axis, split_at_zero
+from logitshape.display.ruler import (
+    XSCALES,
+    Ruler,
+    draw_curve,
+    jumps_at_zero,
+    ratio_axis,
+    split_at_zero,
+)
 from logitshape.errors import InputError, ParameterError, check_choice
 from logitshape.inspection.odds import read_value
 from logitshape.inspection.probe import Band, Feature, Probe
@@ -73,7 +80,7 @@ def effect(
     'Odds ratio against 13.37'
     """
     check_choice("scale", scale, _QUANTITIES)
-    check_choice("xscale", xscale, ("auto", "linear", "log"))
+    check_choice("xscale", xscale, XSCALES)
     probe = Probe(model, X, sample_weight)
     j = probe.table.position(feature)
     if reason := obstacle(probe.features[j]):
@@ -159,8 +166,9 @@ def _band(
         return Band(*np.exp(np.clip(probe.contrast(terms, baseline), -200, 200))), classes[1:]
     if scale == "logit":
         return probe.log_odds(terms), classes[1:]
-    first = int(len(classes) == 2)
-    return Band(*expit(np.array(probe.against_rest(terms))[:, first:])), classes[first:]
+    # The reference comes last, so that each event has the same colour on every scale.
+    order = [1] if len(classes) == 2 else [*range(1, len(classes)), 0]
+    return Band(*expit(np.array(probe.against_rest(terms))[:, order])), [classes[k] for k in order]
 
 
 def _rows(band: Band) -> list[Band]:

@@ -10,7 +10,7 @@ from logitshape.display.marginal import Study, choose
 from logitshape.display.plots.curves import draw_probability
 from logitshape.display.plots.ranking import draw_ranking
 from logitshape.display.plots.spread import draw_histogram, draw_quantiles
-from logitshape.display.ruler import Ruler
+from logitshape.display.ruler import XSCALES, Ruler
 from logitshape.errors import ParameterError, check_choice
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def diagnostics(
     4
     """
     check_choice("scale", scale, ("probability", "logit"))
-    check_choice("xscale", xscale, ("auto", "linear", "log"))
+    check_choice("xscale", xscale, XSCALES)
     study = Study(selector, X, y, sample_weight, event)
     positions = choose(study.state, features)
     if (count := len(positions)) > _MAX_ROWS:

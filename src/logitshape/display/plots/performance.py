@@ -11,8 +11,9 @@ from sklearn.metrics import auc, roc_curve
 from logitshape.data.table import read_table
 from logitshape.data.training import read_outcome, warn_unlabelled
 from logitshape.display import canvas
-from logitshape.display.marginal import LEAST_GROUP, MAX_DOTS, thin, wilson
-from logitshape.errors import InputError, ParameterError, listing
+from logitshape.display.marginal import check_classes_known
+from logitshape.display.points import LEAST_GROUP, MAX_DOTS, check_groups, thin, wilson
+from logitshape.errors import InputError
 from logitshape.evaluation.calibration import HosmerLemeshow
 from logitshape.evaluation.predictions import Predictions, sorted_classes
 from logitshape.inspection.pipeline import split_model
@@ -57,8 +58,7 @@ def calibration(
     >>> figure.axes[1].get_legend().get_texts()[0].get_text()
     'AUC 0.938'
     """
-    if not isinstance(groups, int | np.integer) or groups < 1:
-        raise ParameterError(f"groups must be a positive whole number; got {groups!r}.")
+    check_groups(groups)
     predictions = predict(model, X, y, sample_weight)
     axes = canvas.panels(ax, (1, 2), (8.4, 4.2))
     draw_calibration(axes, predictions, int(groups))
@@ -69,11 +69,7 @@ def predict(model: Any, X: Any, y: Any, sample_weight: Any) -> Predictions:
     """Pair the outcomes with the model's probabilities. Some classes may be absent from `y`."""
     classes = split_model(model)[1]._state.classes
     outcome = read_outcome(y, sample_weight, beside=read_table(X))
-    if stray := [label for label in outcome.classes if label not in classes]:
-        raise InputError(
-            f"y holds {listing(stray)}, but the model was fitted on the classes "
-            f"{listing(classes, 30)}. Pass the outcome in the same coding."
-        )
+    check_classes_known(outcome.classes, classes)
     warn_unlabelled(outcome.n_unlabelled)
     # Rows that do not count may hold gaps or levels that the model refuses.
     rows = outcome.rows
@@ -95,8 +91,8 @@ def draw_calibration(axes: Sequence[Axes], predictions: Predictions, groups: int
     groups = max(1, min(groups, size // LEAST_GROUP))
     present = np.flatnonzero(np.bincount(predictions.codes)).tolist()
     areas, top, binary = [], 0.0, len(classes) == 2
-    for code in [1] if binary else present:
-        colour, marker = canvas.class_style(code - binary)
+    for code in [1] if binary else sorted(present, key=lambda code: code == 0):
+        colour, marker = canvas.class_style((code - 1) % len(classes))
         hits, risk = predictions.codes == code, predictions.proba[code]
         alone = Predictions((False, True), hits.view(np.int8), np.array([1 - risk, risk]), weights)
         table = HosmerLemeshow.of(alone, groups)
@@ -111,7 +107,7 @@ def draw_calibration(axes: Sequence[Axes], predictions: Predictions, groups: int
         areas.append((line, f"{name}AUC {auc(false, true):.3f}"))
     for ax, end in ((left, min(1.0, 1.1 * top)), (right, 1.0)):
         ax.plot([0, end], [0, end], "--", color=canvas.GREY, linewidth=1, zorder=1)
-        ax.set(xlim=(-0.02 * end, 1.02 * end), ylim=(-0.02 * end, 1.02 * end), aspect="equal")
+        ax.set(xlim=(-0.02 * end, 1.02 * end), ylim=(-0.02 * end, 1.02 * end))
     subject = canvas.shorten(classes[1], 20) if binary else "each class"
     title = f"Calibration for {subject}"
     canvas.finish(left, "Predicted probability", "Observed rate, with 95% interval", title)

@@ -104,7 +104,7 @@ def ratio_text(ratio: float, low: float, high: float) -> str:
 
 def forest_size(table: pd.DataFrame) -> tuple[float, float]:
     """Give the inches that a legible forest needs."""
-    return 5.6 + 0.07 * table["label"].str.len().max(), 1.3 + 0.25 * len(table)
+    return 5.6 + 0.07 * table["label"].str.len().max(), 1.5 + 0.25 * len(table)
 
 
 def draw_forest(ax: Axes, table: pd.DataFrame, state: FittedModel) -> None:
@@ -137,4 +137,6 @@ def draw_forest(ax: Axes, table: pd.DataFrame, state: FittedModel) -> None:
     canvas.finish(ax, f"Odds ratio, with {100 * state.confidence:g}% interval", title=title)
     ax.spines["left"].set_visible(False)
     if len(events) > 1:
-        canvas.legend(ax, keys)
+        across = min(len(keys), 4)
+        canvas.legend(ax, keys, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=across)
+        ax.set_title(title, fontsize="medium", pad=12 + 12 * np.ceil(len(keys) / across))

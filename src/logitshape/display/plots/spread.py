@@ -12,8 +12,8 @@ from logitshape._arrays import Floats
 from logitshape.data.table import read_table
 from logitshape.data.values import SortedValues
 from logitshape.display import canvas
-from logitshape.display.marginal import Dots, marking_fences
-from logitshape.display.plots.curves import OUTLIER_STYLE
+from logitshape.display.plots.curves import OUTLIER
+from logitshape.display.points import Dots, marking_fences
 from logitshape.display.ruler import Ruler
 from logitshape.errors import InputError
 from logitshape.evaluation.layout import count_text
@@ -137,8 +137,7 @@ def draw_quantiles(ax: Axes, name: str, sample: SortedValues, fences: tuple[floa
     normal = ndtri((ranks + 1 - offset) / (count + 1 - 2 * offset))
     dot: dict[str, Any] = {"markersize": 3.5, "markeredgewidth": 0, "alpha": 0.6}
     ax.plot(normal[~outside], values[~outside], "o", color=canvas.BLUE, gid="rows", **dot)
-    style: dict[str, Any] = OUTLIER_STYLE | {"color": canvas.VERMILION, "linestyle": "none"}
-    ax.plot(normal[outside], values[outside], gid="outliers", **style)
+    ax.plot(normal[outside], values[outside], color=canvas.VERMILION, gid="outliers", **OUTLIER)
     limits = ax.get_ylim()
     lower, upper = sample.quantile([0.25, 0.75])
     ends = normal[[0, -1]]
