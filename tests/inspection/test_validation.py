@@ -41,7 +41,7 @@ def test_two_classes_against_scikit_learn():
 
 def test_apparent_values_follow_the_event():
     apparent = validate(LogisticModel(reference=1), *births())["apparent"]
-    # rms::lrm(low ~ age + lwt + race + ftv, b) has C = 0.6535, and classifies 125 of 130 zeros.
+    # f <- glm(low ~ age + lwt + race + ftv, binomial, b); pROC::auc(b$low, fitted(f))
     expected = [0.6535, 125 / 130, 222.57291 / 2 / 189, 1]
     names = ["auc", "sensitivity", "log_loss", "calibration_slope"]
     assert apparent[names].tolist() == pytest.approx(expected, abs=5e-5)

@@ -8,7 +8,9 @@ from logitshape._arrays import Floats, Ints, Mask
 from logitshape.backends.binary import Batch, row_losses
 from logitshape.backends.conditioning import Basis, whiten
 from logitshape.backends.multinomial import Multinomial, rival_margins
+from logitshape.backends.newton import Derivatives
 from logitshape.backends.separation import Separation, find_separation
+from logitshape.backends.single import Remembering
 
 _SATURATED = 15.0  # log-odds past which a row may be set aside, if it then stays there
 _MAX_RESCUES = 20
@@ -55,6 +57,11 @@ class Estimate:
         return np.asarray(vectors if span is None else span @ vectors)
 
 
+class _Binary(Remembering, Batch):
+    def _compute(self, coef: Floats) -> tuple[Derivatives, Floats]:
+        return Batch.evaluate(self, coef)
+
+
 @dataclass(frozen=True)
 class _Rows:
     """The data of a fit. `beaten` marks the rival classes that separation rules out."""
@@ -73,7 +80,7 @@ class _Rows:
 
     def likelihood(self) -> Batch | Multinomial:
         if self.n_classes == 2:
-            return Batch.single(self.terms, 2.0 * self.codes - 1.0, self.weights)
+            return _Binary.single(self.terms, 2.0 * self.codes - 1.0, self.weights)
         return Multinomial(self.terms, self.codes, self.n_classes, self.weights, self.beaten)
 
     def own_log_odds(self, fit: Estimate) -> Floats:

@@ -9,7 +9,7 @@ from logitshape.backends.binary import Batch, row_losses
 from logitshape.backends.conditioning import row_blocks
 from logitshape.backends.estimate import Estimate, whitened_design
 from logitshape.backends.newton import Derivatives
-from logitshape.backends.subspace import Single, Subspace
+from logitshape.backends.single import Single, Subspace
 
 # The curvature may be approximate, so the last step does not square what is left.
 _ENOUGH = np.array([1e-16])

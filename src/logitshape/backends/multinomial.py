@@ -13,7 +13,7 @@ from logitshape._arrays import Floats, Ints, Mask
 from logitshape.backends.binary import Verdict, escaping, is_flat
 from logitshape.backends.conditioning import row_blocks
 from logitshape.backends.newton import Derivatives, maximize, tolerance
-from logitshape.backends.subspace import Single, Subspace
+from logitshape.backends.single import Remembering, Single, Subspace
 
 _NEGLIGIBLE = -200.0  # results that underflow are many times slower to compute, and add nothing
 
@@ -33,7 +33,7 @@ def rival_margins(log_odds: Floats, codes: Ints) -> Floats:
 
 
 @dataclass(frozen=True)
-class Multinomial(Single):
+class Multinomial(Remembering, Single):
     """Whitened `terms` (k, rows), the first of them ones, with each row's class and weight.
 
     `beaten` marks the rivals that separation has ruled out for each row.
@@ -63,11 +63,7 @@ class Multinomial(Single):
         """Give each row's log-odds against each rival."""
         return rival_margins(coef.reshape(-1, len(self.terms)) @ self.terms, self.codes)
 
-    def derivatives(self, coef: Floats) -> Derivatives:
-        """Evaluate at coefficients of shape (1, size)."""
-        return self._evaluate(coef)[0]
-
-    def _evaluate(self, coef: Floats) -> tuple[Derivatives, float]:
+    def _compute(self, coef: Floats) -> tuple[Derivatives, Floats]:
         count, size = self.n_classes, len(self.terms)
         slopes = np.vstack((np.zeros(size), coef.reshape(-1, size)))
         value, rss, gradient = 0.0, 0.0, np.zeros((count, size))
@@ -94,7 +90,8 @@ class Multinomial(Single):
         blocks[each, :, each] = 0.0
         blocks[each, :, each] = -blocks.sum(axis=2)
         information = blocks[1:, :, 1:].reshape(1, coef.size, coef.size)
-        return Derivatives(np.array([value]), gradient[1:].reshape(1, -1), information), rss
+        at = Derivatives(np.array([value]), gradient[1:].reshape(1, -1), information)
+        return at, np.array([rss])
 
     def maximize(self, guess: Floats) -> tuple[Floats, Mask]:
         """Give the best coefficients, of shape (1, size), and whether they converged."""
@@ -108,11 +105,11 @@ class Multinomial(Single):
 
     def judge(self, coef: Floats) -> Verdict:
         """Score coefficients, and check that nothing is left to gain."""
-        (value, gradient, information), rss = self._evaluate(coef)
+        (value, gradient, information), rss = self.evaluate(coef)
         at = Derivatives(value, gradient @ self.span, self.span.T @ information @ self.span)
         step, promise = at.newton_step()
         sound = (promise < tolerance(self.total)) & ~is_flat(at.information, self.total)
         if sound[0] and np.abs(step).max() > 1e-7:
             leaving = escaping(self.margins(coef), self.margins(step @ self.span.T))
             sound[0] = not (leaving if self.beaten is None else leaving & ~self.beaten).any()
-        return Verdict(value, np.array([rss]), information, sound)
+        return Verdict(value, rss, information, sound)

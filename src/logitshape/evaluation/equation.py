@@ -154,7 +154,7 @@ def to_centred(basis: Basis, centre: Floats) -> Floats:
     """Give the matrix that takes whitened coefficients to those of the terms less `centre`."""
     back = basis.to_raw()[0]
     back[0, 1:] = basis.apply(centre[:, None])[0, :, 0]
-    return np.delete(back, 1 + basis.aliased[0].nonzero()[0], 1) if basis.aliased.any() else back
+    return np.asarray(back[:, np.concatenate(([True], ~basis.aliased[0]))])
 
 
 def _mean(basis: Basis) -> Floats:

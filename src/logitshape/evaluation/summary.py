@@ -99,7 +99,7 @@ def _coefficient_row(row: Any) -> list[str]:
     if math.isnan(row.std_error):
         return [row.term, "aliased" if math.isnan(row.coef) else "separated", *["-"] * 5]
     # A ratio near 1, as per unit of income, needs the digits in which its limits differ.
-    decimals = min(max(3, 1 - math.floor(math.log10(row.std_error))), 10)
+    decimals = min(max(3, 1 - math.floor(math.log10(row.std_error))), 8)
     ratio, low, high = (
         fixed(value, decimals) if 0.1 <= value < 1e5 else significant(value)
         for value in (row.odds_ratio, row.ci_low, row.ci_high)

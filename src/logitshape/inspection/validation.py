@@ -11,7 +11,7 @@ from sklearn.utils import _safe_indexing
 from logitshape._arrays import Floats, Ints
 from logitshape.backends.multinomial import Multinomial
 from logitshape.backends.newton import tolerance
-from logitshape.backends.subspace import Subspace
+from logitshape.backends.single import Subspace
 from logitshape.data.training import read_training
 from logitshape.errors import InputError, ParameterError
 from logitshape.evaluation.classification import ClassificationTable
