@@ -109,7 +109,11 @@ class Ruler:
                 if which == "y" or _fit([_tick_text(tick, span) for tick in ticks]):
                     break
             axis.set_major_locator(locator)
-            axis.set_major_formatter(lambda value, _: _tick_text(value, span))
+            # Values such as timestamps share their leading digits, which are then written once.
+            if 0 < span < 1e-4 * abs(self.low):
+                axis.set_major_formatter(ticker.ScalarFormatter(useOffset=True, useMathText=False))
+            else:
+                axis.set_major_formatter(lambda value, _: _tick_text(value, span))
             return
         set_scale(self.kind, **({"linear_width": self.unit} if self.kind == "asinh" else {}))
         fix_ticks(axis, self._ticks())

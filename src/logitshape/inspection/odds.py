@@ -71,22 +71,10 @@ def ratio_table(probe: Probe, at: Mapping[Any, Any] | None = None) -> pd.DataFra
         _given_pairs(feature, wanted[j]) if j in wanted else _default_pairs(feature)
         for j, feature in enumerate(probe.features)
     ]
-    # The extremes ride along to show whether the model uses the column at all.
-    changes = [
-        (
-            j,
-            np.concatenate(
-                (*both.T, probe.features[j].sample.values[[0, -1]] if both.size else [])
-            ),
-        )
-        if j not in wanted
-        else (j, both.T.ravel())
-        for j, both in enumerate(pairs)
-    ]
+    changes = [(j, _tried(probe.features[j], both)) for j, both in enumerate(pairs)]
     rows: list[list[tuple[Hashable, ...]]] = [[] for _ in probe.state.classes[1:]]
     crowded = []
-    found = probe.terms(changes) if any(map(len, pairs)) else []
-    for j, terms in enumerate(found):
+    for j, terms in enumerate(probe.terms(changes) if any(map(len, pairs)) else []):
         feature, count = probe.features[j], len(pairs[j])
         if j not in wanted and not (terms != terms[:, :1]).any():
             continue
@@ -106,6 +94,12 @@ def ratio_table(probe: Probe, at: Mapping[Any, Any] | None = None) -> pd.DataFra
             DataWarning,
         )
     return pd.DataFrame([row for block in rows for row in block], columns=_COLUMNS)
+
+
+def _tried(feature: Feature, pairs: Floats) -> Floats:
+    """Give the lows, the highs, and the extremes, to see if the model uses the column at all."""
+    values = feature.sample.values
+    return np.concatenate((*pairs.T, values[:1], values[-1:]))
 
 
 def _default_pairs(feature: Feature) -> Floats:
