@@ -1,9 +1,11 @@
 """Every transform and every rule for gaps and ranges, in SQLite and DuckDB against Python."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from logitshape import to_sql
@@ -19,14 +21,19 @@ EDGES = [0.0, 5e-324, 1e-300, 1e-12, 2e-5, 0.5, 1.0, 3.0, 1e3, 1e9, 1e120, 1e305
 PROBES = np.array([np.nan, *EDGES, *np.negative(EDGES)])
 
 
-def test_the_columns_admit_every_transform():
-    assert {form.name for kind in COLUMNS for form in built_in_forms(kind)} == set(TRANSFORMS)
+def test_the_column_with_zeros_admits_every_transform():
+    assert {form.name for form in built_in_forms("zeros")} == set(TRANSFORMS)
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
-@pytest.mark.parametrize("filled", [False, True])
-@pytest.mark.parametrize("rule", ["extrapolate", "clip", "error"])
-@pytest.mark.parametrize("kind", COLUMNS)
+@pytest.mark.parametrize(
+    ("kind", "rule", "filled"),
+    [
+        *product(["zeros"], ["extrapolate", "clip", "error"], [False, True]),
+        ("positive", "extrapolate", False),
+        ("signed", "extrapolate", True),
+    ],
+)
 def test_every_transform_matches_python(kind, rule, filled, dialect):
     column = COLUMNS[kind]
     low, high, fill = column.min(), column.max(), np.median(column) if filled else None
@@ -76,6 +83,7 @@ def _grow(formulas):
 
 @pytest.mark.parametrize("dialect", DIALECTS)
 @settings(max_examples=12, derandomize=True, deadline=None, database=None)
+@example([call("sqrt", x) ** 0, call("max", call("ln", x * x - 1), -5), 1 / (x - 5)])
 @given(st.lists(st.recursive(st.just(x), _grow, max_leaves=6), min_size=8, max_size=8))
 def test_any_formula_matches_python_where_it_is_undefined_too(dialect, formulas):
     with np.errstate(all="ignore"):

@@ -77,6 +77,8 @@ class FormulaWriter:
         if node.op == "if_zero":
             return self._if_zero(*node.args)
         args = [self.write(arg) for arg in node.args]
+        if node.op == "power" and args[1].is_constant and args[1].points[0] == 0:
+            return self.write(1.0)  # also for NaN
         with np.errstate(all="ignore"):
             points = self._results(node.op, args)
         if all(arg.is_constant for arg in args):

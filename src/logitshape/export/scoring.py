@@ -110,7 +110,7 @@ class _Shaper(_StepWriter):
         if all(term.is_finite for term in terms):
             known = held.is_(exp.null()).not_()
             columns = [
-                case((known, term.sql)) if _hides_null(formula) else term.sql
+                case((known, term.sql)) if term.is_constant or _hides_null(formula) else term.sql
                 for formula, term in zip(formulas, terms, strict=True)
             ]
         else:
