@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -42,7 +43,7 @@ class Form:
         """Whether every term is a `Formula`, and so can be printed and exported."""
         return all(isinstance(term, Formula) for term in self.terms)
 
-    @property
+    @cached_property
     def text(self) -> str:
         """The terms as a reader would write them."""
         return "; ".join(
