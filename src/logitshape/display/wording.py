@@ -78,7 +78,7 @@ def evidence(rows: pd.DataFrame) -> str:
     if winner["status"] == "separated":
         return "separates the classes"
     if winner["transform"] == "identity":
-        return "no form is better" if winner["rank"] == 1 else "no form gains enough"
+        return "no candidate is better" if winner["rank"] == 1 else "no candidate gains enough"
     if math.isnan(winner["gain"]):
         return "a straight line could not be fitted"
     return "clearly better" if winner["beats_linear"] else "only slightly better"
