@@ -173,7 +173,7 @@ class _NarwhalsTable(Table):
 
     def floats(self, j: int) -> Floats:
         series = self._series(j)
-        if self._dtypes[j] not in (nw.Float64, nw.Object):
+        if not isinstance(self._dtypes[j], nw.Float64 | nw.Object):
             series = series.cast(nw.Float64)
         return as_floats(series.to_numpy(), self.names[j])
 
@@ -194,13 +194,17 @@ class _NarwhalsTable(Table):
         return self._frame[rows].to_native()
 
     def assemble(self, columns: Mapping[str, int | Floats]) -> Any:
-        def series(name: str, column: int | Floats) -> nw.Series[Any]:
-            if isinstance(column, int):
-                return self._series(column).alias(name)
-            new = nw.new_series(name, column, backend=self._frame.implementation)
-            return new.fill_nan(None) if np.isnan(column).any() else new
+        backend = self._frame.implementation
 
-        return self._frame.select([series(*item) for item in columns.items()]).to_native()
+        def values(name: str, column: int | Floats) -> Any:
+            if isinstance(column, int):
+                return self._series(column)
+            if np.isnan(column).any():
+                return nw.new_series(name, column, backend=backend).fill_nan(None)
+            return column
+
+        data = {name: values(name, column) for name, column in columns.items()}
+        return nw.from_dict(data, backend=backend).to_native()
 
 
 def is_lazy(data: object) -> bool:

@@ -154,9 +154,9 @@ def check_classes(classes: Sequence[Any], kind: Kind | None = None) -> None:
         )
     if variants := spelling_variants(classes):
         raise InputError(
-            "y has labels that differ only in case, spaces, punctuation or type: "
+            "y has labels that differ only in case, spaces, punctuation, encoding or type: "
             f"{listing(variants, 30)}. Spell each class in one way, for example with "
-            "y.str.strip().str.lower()."
+            "y.str.normalize('NFKC').str.strip(' .').str.lower()."
         )
     texts = classes if kind is Kind.TEXT and len(classes) > 2 else ()
     if marks := [label for label in texts if str(label).strip().casefold() in GAP_MARKS]:
