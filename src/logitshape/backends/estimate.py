@@ -11,6 +11,7 @@ from logitshape.backends.multinomial import Multinomial, rival_margins
 from logitshape.backends.newton import Derivatives
 from logitshape.backends.separation import Separation, find_separation
 from logitshape.backends.single import Remembering
+from logitshape.backends.threads import sweeping
 
 _SATURATED = 15.0  # log-odds past which a row may be set aside, if it then stays there
 _MAX_RESCUES = 20
@@ -112,7 +113,7 @@ def estimate_classes(terms: Floats, codes: Ints, n_classes: int, weights: Floats
     Under separation this is the limit that the fit tends to.
     """
     data = _Rows(terms, codes, n_classes, weights)
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), sweeping(len(codes), (len(terms) + 1) * (n_classes - 1)):
         fit = _fit_rows(data, np.ones(len(codes), dtype=bool))
         if fit.sound:
             return fit

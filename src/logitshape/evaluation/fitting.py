@@ -10,6 +10,7 @@ from scipy.special import ndtri
 from logitshape._arrays import Floats, Ints
 from logitshape.backends.estimate import Estimate, estimate_classes, whitened_design
 from logitshape.backends.firth import estimate_firth
+from logitshape.backends.threads import sweeping
 from logitshape.data.coding import Coding
 from logitshape.data.schema import Schema
 from logitshape.data.table import Table
@@ -79,7 +80,8 @@ def fit_cases(cases: Cases, *, firth: bool, threshold: float, confidence: float)
     """Estimate the model, and work out every table that needs the rows."""
     classes, totals, profile = cases.sample.classes, cases.sample.totals, None
     if firth:
-        fit, equation, profile = _fit_firth(cases, confidence)
+        with sweeping(len(cases.codes), len(cases.terms) + 1):
+            fit, equation, profile = _fit_firth(cases, confidence)
     else:
         fit, equation = fit_equation(cases.terms, cases.codes, len(classes), cases.weights)
     # Firth's null model adds half a row to each class.
