@@ -1,17 +1,17 @@
 """The likelihood of a batch of two-class models, and its maximum."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from logitshape._arrays import Floats, Mask
+from logitshape._arrays import Floats, Ints, Mask
 from logitshape.backends.conditioning import row_blocks
 from logitshape.backends.newton import Derivatives, maximize, tolerance
 
 _FLOOR = -700.0  # exp overflows a little further out
-_FEW_MEMBERS = 8
+_MAX_PAIR_VALUES = 1 << 22
 
 
 class Verdict(NamedTuple):
@@ -29,12 +29,14 @@ class Batch:
 
     Coefficients are in that order. `sign` is 1 for an event and -1 otherwise. It and `weights`
     have one row, or one per member. A weight of zero pads a member that has fewer rows.
+    `pairs`, from `pair_products`, lets all members share one matrix product.
     """
 
     shared: Floats
     own: Floats
     sign: Floats
     weights: Floats
+    pairs: Floats | None = None
 
     @classmethod
     def single(cls, terms: Floats, sign: Floats, weights: Floats) -> "Batch":
@@ -44,7 +46,7 @@ class Batch:
     def subset(self, members: Mask) -> "Batch":
         """Keep some members."""
         sign, weights = (a if len(a) == 1 else a[members] for a in (self.sign, self.weights))
-        return Batch(self.shared, self.own[members], sign, weights)
+        return Batch(self.shared, self.own[members], sign, weights, self.pairs)
 
     @cached_property
     def total(self) -> Floats:
@@ -54,11 +56,17 @@ class Batch:
     def margins(self, coef: Floats, rows: slice = slice(None)) -> Floats:
         """Give each row's log-odds of its own class."""
         k0 = len(self.shared)
-        linear = np.dot(coef[:, :k0], self.shared[:, rows])
+        shared = self.shared[:, rows]
+        linear = coef[:, :1] * shared if k0 == 1 else coef[:, :k0] @ shared
         for term in range(self.own.shape[1]):
             linear += coef[:, k0 + term, None] * self.own[:, term, rows]
         linear *= self.sign[:, rows]
         return np.asarray(linear)
+
+    def linear(self, member: int, coef: Floats) -> Floats:
+        """Give one member's log-odds of the event."""
+        k0 = len(self.shared)
+        return np.asarray(coef[:k0] @ self.shared + coef[k0:] @ self.own[member])
 
     def derivatives(self, coef: Floats) -> Derivatives:
         """Evaluate each member at its own row of `coef`."""
@@ -69,7 +77,17 @@ class Batch:
         rss = np.zeros(len(coef))
         return self._evaluate(coef, rss), rss
 
-    def _evaluate(self, coef: Floats, rss: Floats | None) -> Derivatives:
+    def forecast(self, coef: Floats) -> tuple[Floats, Floats]:
+        """Give the log-likelihood and the RSS, and how far one Newton step would move each."""
+        rss, pull = np.zeros(len(coef)), np.empty((len(coef), self.own.shape[2]))
+        at = self._evaluate(coef, rss, pull)
+        step, promise = at.newton_step()
+        moves = np.array([promise / 2, -2 * np.vecdot(pull, self.margins(step))])
+        return np.array([at.value, rss]), moves
+
+    def _evaluate(
+        self, coef: Floats, rss: Floats | None, pull: Floats | None = None
+    ) -> Derivatives:
         members, size = coef.shape
         sums = Derivatives(np.zeros(members), np.zeros(coef.shape), np.zeros((members, size, size)))
         for rows in row_blocks(self.own.shape[2], members + len(self.shared) // 4):
@@ -80,6 +98,8 @@ class Batch:
             if rss is not None:
                 rss += np.vecdot(residual, wrong)
             right *= residual
+            if pull is not None:
+                np.multiply(right, wrong, out=pull[:, rows])
             residual *= self.sign[:, rows]
             self._add_products(sums, rows, residual, right)
         return sums
@@ -89,18 +109,21 @@ class Batch:
         shared, k0 = self.shared[:, rows], len(self.shared)
         _, gradient, information = sums
         gradient[:, :k0] += residual @ shared.T
-        if k0 > 2 and len(bend) < _FEW_MEMBERS:
+        if k0 == 1:
+            information[:, :1, 0] += bend @ (shared * shared).T
+        elif self.pairs is not None and len(bend) > 2:
+            information[:, :k0, :k0] += (bend @ self.pairs[:, rows].T)[:, _pair_positions(k0)]
+        else:
             scaled = (shared * root for root in np.sqrt(bend))
             information[:, :k0, :k0] += [part @ part.T for part in scaled]
-        else:
-            for term in range(k0):
-                _add_row(information, term, bend @ (shared[: term + 1] * shared[term]).T)
         for term in range(self.own.shape[1]):
             own = self.own[:, term, rows]
             gradient[:, k0 + term] += np.vecdot(residual, own)
             bent = bend * own
             with_own = np.vecdot(bent[:, None], self.own[:, : term + 1, rows])
-            _add_row(information, k0 + term, np.concatenate((bent @ shared.T, with_own), axis=1))
+            products = np.concatenate((bent @ shared.T, with_own), axis=1)
+            information[:, k0 + term, : k0 + term + 1] += products
+            information[:, : k0 + term, k0 + term] += products[:, :-1]
 
     def maximize(self, guess: Floats | None = None) -> tuple[Floats, Mask]:
         """Fit whitened terms, the first of them ones. Gives coefficients and convergence."""
@@ -116,6 +139,9 @@ class Batch:
             guess[:, 1 : len(self.shared)] = signed @ self.shared[1:].T
             guess[:, len(self.shared) :] = np.vecdot(self.own, signed[:, None])
             guess[:, 1:] *= (0.5 * total / events / others)[:, None]
+            # Discriminant analysis lengthens that step, and lands nearer to the top.
+            explained = np.vecdot(guess[:, 1:], guess[:, 1:]) * events * others / total**2
+            guess[:, 1:] /= np.maximum(1 - explained, 0.5)[:, None]
         return maximize(self, null, null_value, guess, tolerance(total))
 
     def working_fit(self, linear: Floats) -> tuple[Floats, Floats]:
@@ -180,7 +206,14 @@ def escaping(margins: Floats, change: Floats) -> Mask:
     return np.asarray(change > np.maximum(0.1, 1e-3 * margins))
 
 
-def _add_row(information: Floats, term: int, products: Floats) -> None:
-    information[:, term, : term + 1] += products
-    if term:
-        information[:, :term, term] += products[:, :term]
+def pair_products(terms: Floats) -> Floats | None:
+    """Multiply each term by itself and by every earlier one, unless the result is too large."""
+    if terms.size * len(terms) > 2 * _MAX_PAIR_VALUES:
+        return None
+    return np.concatenate([terms[: i + 1] * term for i, term in enumerate(terms)])
+
+
+@cache
+def _pair_positions(size: int) -> Ints:
+    smaller, larger = np.sort(np.indices((size, size)), axis=0)
+    return np.asarray(larger * (larger + 1) // 2 + smaller)

@@ -1,38 +1,50 @@
 """A column reduced to a few thousand bins, from which any smooth sum over its rows follows.
 
 Bins are runs of values that share their leading float64 bits, so they are narrow near zero,
-where logarithms and 1/x bend. Each keeps its count, its ends and three moments. Two quadrature
+where logarithms and 1/x bend. A grid of equal steps cuts the wide ones far from zero, where
+powers are steep. Each bin keeps its count, its ends and three moments. Two quadrature
 rules match those moments: Gauss (two inner points) and Lobatto (both ends and one inner point).
 Where a function's fourth derivative keeps its sign over a bin, the true sum lies between the
 two rules (Markov-Krein), so their difference measures the error.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from logitshape._arrays import Floats, Ints
 from logitshape.data.values import SortedValues
 
-_WIDEST_SHIFT = 49  # an eighth of a binade: a bin never spans a change of exponent
+_WIDEST_SHIFT = 50  # a quarter of a binade: a bin never spans a change of exponent
 _BLOCK = 1 << 15  # rows whose work arrays stay in the processor's cache
 _FLAT = 1e-13  # a variance, in units of the bin's width, that is rounding noise
+
+
+class Grid(NamedTuple):
+    """A bin's values differ only in their `shift` trailing bits, and by less than `width`."""
+
+    shift: int
+    width: float
+
+
+EXACT = Grid(0, 0.0)
 
 
 @dataclass(frozen=True)
 class Bins:
     """Ascending bins. `moments` are of the position within the bin, from 0 to 1.
 
-    Without moments each bin is one value, and the summary is exact. `shift` is the number of
-    trailing bits that the values in a bin may differ in.
+    Without moments each bin is one value, and the summary is exact.
     """
 
     low: Floats
     high: Floats
     count: Floats
     moments: Floats | None = None
-    shift: int = 0
+    grid: Grid = EXACT
 
     @classmethod
     def exact(cls, sample: SortedValues) -> "Bins":
@@ -74,32 +86,35 @@ def reduce(
     sample: SortedValues,
     size: int,
     *,
-    shift: int = 0,
+    finest: Grid = EXACT,
     pole: float | None = None,
     cuts: Sequence[float] = (),
 ) -> Bins:
-    """Summarise a sample in at most about `size` bins, or exactly if that is no larger.
+    """Summarise a sample in about `size` bins, or exactly if that is no larger.
 
-    `shift` is the finest binning allowed. With a `pole`, bins also narrow towards that value.
-    No bin spans one of the `cuts`.
+    With a `pole`, bins also narrow towards that value. No bin spans one of the `cuts`.
     """
     values = sample.values
-    if len(values) <= 2 * size and not shift:
+    if len(values) <= 2 * size and finest == EXACT:
         return Bins.exact(sample.distinct())
-    starts, shift = _bin_starts(values, size, shift)
+    starts, shift = _bin_starts(values, size, finest.shift)
     if not shift:
         return Bins.exact(SortedValues(values[starts], sample.totals_from(starts)))
     # The extremes get bins of their own, which keeps separation at a tied value exact.
-    extra = np.array([values.searchsorted(values[0], "right"), values.searchsorted(values[-1])])
-    if cuts:
-        extra = np.concatenate((extra, values.searchsorted(cuts)))
+    low, high = float(values[0]), float(values[-1])
+    width = max(finest.width, 2.0 ** math.frexp(high / size - low / size)[1])
+    lines = np.arange(math.ceil(low / width), math.floor(high / width) + 1) * width
+    edges = np.concatenate((lines, (math.nextafter(low, math.inf), high, *cuts)))
+    found = [starts, values.searchsorted(edges), np.array([len(values)])]
     if pole is not None:
-        extra = np.concatenate((extra, _bin_starts(values - pole, size, 0)[0]))
-    starts = np.unique(np.concatenate((starts, extra[extra < len(values)])))
-    stops = np.append(starts[1:], len(values))
+        found.append(_bin_starts(values - pole, size, 0)[0])
+    bounds = np.concatenate(found)
+    bounds.sort()
+    fresh = bounds[1:] != bounds[:-1]
+    starts, stops = bounds[:-1][fresh], bounds[1:][fresh]
     count = sample.totals_from(starts)
     moments = _power_sums(sample, starts, stops) / count
-    return Bins(values[starts], values[stops - 1], count, moments, shift)
+    return Bins(values[starts], values[stops - 1], count, moments, Grid(shift, width))
 
 
 def merge(parts: Sequence[Bins], size: int) -> Bins:
@@ -110,21 +125,27 @@ def merge(parts: Sequence[Bins], size: int) -> Bins:
     sample = SortedValues.of(
         np.concatenate([*values, *ends]), np.concatenate([*weights, *map(np.zeros_like, ends)])
     )
-    return reduce(sample, size, shift=max(part.shift for part in parts))
+    # On a grid no finer than any part's, each old bin lies within one new bin.
+    finest = Grid(max(part.grid.shift for part in parts), max(part.grid.width for part in parts))
+    return reduce(sample, size, finest=finest)
 
 
 def _bin_starts(values: Floats, size: int, least_shift: int) -> tuple[Ints, int]:
+    """Find where the leading bits change, and how many trailing bits that ignores."""
     bits = values.view(np.uint64)
-    # A thinned sample needs no wider bins than the whole, so it rules most neighbours out.
-    thinned = bits[:: len(bits) // (4 * size) + 1]
-    shift = max(least_shift, _shift_for(thinned[1:] ^ thinned[:-1], size))
-    changes = bits[1:] ^ bits[:-1]
+    step = len(bits) // (16 * size) + 1
+    # A thinned sample needs no wider bins than the whole, and shows which stretches hold an edge.
+    changes = bits[step::step] ^ bits[:-step:step]
+    shift = max(least_shift, _shift_for(changes, 2 * size))
     edges = (changes >= np.uint64(1 << shift)).nonzero()[0]
-    if shift or len(edges) > 2 * size:
-        changes = changes[edges]
-        shift = max(shift, _shift_for(changes, size))
-        edges = edges[changes >= np.uint64(1 << shift)]
-    return np.concatenate(([0], edges + 1)), shift
+    if step > 1:
+        stretches = np.append(edges, len(changes)) * step
+        edges = (stretches[:, None] + np.arange(step)).ravel()
+        edges = edges[edges < len(bits) - 1]
+    changes = bits[edges] ^ bits[edges + 1]
+    if shift or np.count_nonzero(changes) > 2 * size:
+        shift = max(shift, _shift_for(changes, size), 1)
+    return np.concatenate(([0], edges[changes >= np.uint64(1 << shift)] + 1)), shift
 
 
 def _shift_for(changes: Ints, size: int) -> int:
@@ -137,19 +158,23 @@ def _shift_for(changes: Ints, size: int) -> int:
 def _power_sums(sample: SortedValues, starts: Ints, stops: Ints) -> Floats:
     # Within a binade the bit pattern is linear in the value, and its powers cannot overflow.
     bits = sample.values.view(np.int64)
-    widths = (bits[stops - 1] - bits[starts]).astype(float)
+    bases, lengths = bits[starts], stops - starts
+    widths = (bits[stops - 1] - bases).astype(float)
     sums = np.zeros((3, len(starts)))
-    cuts = np.flatnonzero(np.diff(stops // _BLOCK, prepend=-1)).tolist()
-    for first, last in zip(cuts, [*cuts[1:], len(starts)], strict=True):
-        heads, rows = starts[first:last], slice(starts[first], stops[last - 1])
-        steps = np.repeat(bits[heads], stops[first:last] - heads)
+    firsts = sorted(set(stops.searchsorted(range(0, len(bits), _BLOCK), "right").tolist()))
+    for first, last in zip(firsts, [*firsts[1:], len(starts)], strict=True):
+        first += not widths[first]  # a long run of one value, such as zeros, adds nothing
+        if first == last:
+            continue
+        rows, heads = slice(starts[first], stops[last - 1]), starts[first:last] - starts[first]
+        steps = bases[first:last].repeat(lengths[first:last])
         offsets = np.subtract(bits[rows], steps, out=steps).astype(float)
-        power = offsets.copy() if sample.weights is None else offsets * sample.weights[rows]
-        heads = heads - heads[0]
+        power = offsets if sample.weights is None else offsets * sample.weights[rows]
         np.add.reduceat(power, heads, out=sums[0, first:last])
         for order in (1, 2):
-            power *= offsets
+            power = np.multiply(power, offsets, out=steps.view(float))
             np.add.reduceat(power, heads, out=sums[order, first:last])
     widths[widths == 0] = 1.0
-    sums /= [widths, widths * widths, widths * widths * widths]
+    for order in range(3):
+        sums[order:] /= widths
     return sums

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from logitshape._arrays import Floats, Ints, Mask
+from logitshape.backends.binary import pair_products
 from logitshape.backends.estimate import Estimate, estimate, whitened_design
 from logitshape.data.table import Table
 from logitshape.data.training import Outcome
@@ -13,11 +14,14 @@ from logitshape.selection.adjusters import fixed_terms, numeric_terms
 from logitshape.selection.column import Column
 from logitshape.selection.progress import progress
 from logitshape.selection.results import Selection
+from logitshape.selection.screening import screened_out
 from logitshape.selection.search import read_column
 from logitshape.selection.settings import Settings
 from logitshape.selection.trials import PERFECT, Adjusters, Job, Sample, Trial, run_trials
+from logitshape.transforms.form import Form
 
 MAX_CYCLES = 5
+SCREENED_ABOVE = 100_000
 
 
 @dataclass
@@ -39,14 +43,28 @@ class _Pair:
             target[:] = term if len(rows) == len(term) else term.take(rows)
         return stacked
 
+    def adopt(self, keep: Mask, trial: Trial) -> None:
+        if trial.linear is not None and keep.all():
+            self.linear = trial.linear()
+        elif trial.linear is not None and self.linear is not None:
+            self.linear[keep] = trial.linear()
+        else:
+            self.linear = None
+
 
 class _Search:
     """The model as it stands: each column's terms, and the fit of each pair of classes."""
 
     def __init__(
-        self, table: Table, outcome: Outcome, columns: dict[int, Column], settings: Settings
+        self,
+        table: Table,
+        outcome: Outcome,
+        columns: dict[int, Column],
+        settings: Settings,
+        screen: bool,
     ) -> None:
-        self.columns, self.settings = columns, settings
+        self.columns, self.settings, self.screen = columns, settings, screen
+        self.chosen = dict.fromkeys(columns, "identity")
         self.values = {j: table.floats(j)[outcome.rows] for j in columns}
         self.terms = {
             j: numeric_terms(self.values[j])
@@ -90,52 +108,56 @@ class _Search:
         """Score column `j`'s candidates beside the other terms, and adopt the winner."""
         column, values = self.columns[j], self.values[j]
         scored = (values >= column.fences[0]) & (values <= column.fences[1])
-        by_pair = [self._trials(j, self.pairs[event], scored) for event in column.events]
-        trials: dict[str, Sequence[Trial]] = {
-            model: [found[i] for _, found in by_pair] for i, model in enumerate(column.models)
-        }
+        pairs = [self.pairs[event] for event in column.events]
+        kept, samples = zip(*(self._sample(j, pair, scored) for pair in pairs), strict=True)
+        trials: dict[str, Sequence[Trial]] = {}
+        if self.screen:
+            trials |= screened_out(column, samples, self.chosen[j], self.settings.criterion)
+        forms = {model: form for model, form in column.models.items() if model not in trials}
+        by_pair = [self._trials(sample, list(forms.values())) for sample in samples]
+        trials |= {model: [found[i] for found in by_pair] for i, model in enumerate(forms)}
         selection = column.select(trials, self.settings)
-        if selection.shape and selection.winner:
+        if selection.shape and (winner := selection.winner):
+            self.chosen[j] = winner.model
             with np.errstate(all="ignore"):
                 self.terms[j] = numeric_terms(values, selection.shape.form)
-            winning = trials[selection.winner.model]
-            for event, (keep, _), trial in zip(column.events, by_pair, winning, strict=True):
-                self._adopt(self.pairs[event], keep, trial)
+            for pair, keep, trial in zip(pairs, kept, trials[winner.model], strict=True):
+                pair.adopt(keep, trial)
         return selection
 
-    def _adopt(self, pair: _Pair, keep: Mask, trial: Trial) -> None:
-        if trial.linear is not None and keep.all():
-            pair.linear = trial.linear
-        elif trial.linear is not None and pair.linear is not None:
-            pair.linear[keep] = trial.linear
-        else:
-            pair.linear = None
+    def _trials(self, sample: Sample | None, forms: Sequence[Form]) -> list[Trial]:
+        if sample is None:
+            return [PERFECT] * len(forms)
+        return run_trials([Job(sample, form) for form in forms], self.settings.backend)
 
-    def _trials(self, j: int, pair: _Pair, scored: Mask) -> tuple[Mask, list[Trial]]:
-        forms, others = list(self.columns[j].models.values()), self._others(j)
+    def _sample(self, j: int, pair: _Pair, scored: Mask) -> tuple[Mask, Sample | None]:
+        """Give the rows that the other predictors leave uncertain, and those as a sample."""
         keep, start = scored[pair.rows], pair.linear
-        if np.ptp(pair.sign[keep] if keep.any() else [0]) == 0:
-            return keep, [PERFECT] * len(forms)
-        raw = pair.stack(others, keep)
+        if not 0 < np.count_nonzero(keep & (pair.sign > 0)) < np.count_nonzero(keep):
+            return keep, None
+        raw = pair.stack(self._others(j), keep)
         if start is None or not keep.all():
-            # Rows that the other predictors separate are certain under every candidate.
             base = estimate(raw, pair.sign[keep], pair.weights[keep])
             if not base.rows.any():
-                return keep, [PERFECT] * len(forms)
+                return keep, None
             if base.separation is not None:
-                raw = raw[:, ~base.separation.separated]
+                raw = raw.compress(~base.separation.separated, axis=1)
                 keep[keep] = ~base.separation.separated
             start = base.linear(raw) if start is None else start[keep]
-        weights = pair.weights[keep]
-        adjusters = Adjusters(raw, whitened_design(raw, weights)[0], start)
-        sample = Sample(self.values[j][pair.rows[keep]], pair.sign[keep], weights, None, adjusters)
-        return keep, run_trials([Job(sample, form) for form in forms], self.settings.backend)
+        sign, weights = pair.sign[keep], pair.weights[keep]
+        whitened = whitened_design(raw, weights)[0]
+        adjusters = Adjusters(raw, whitened, pair_products(whitened), start)
+        return keep, Sample(self.values[j][pair.rows[keep]], sign, weights, None, adjusters)
 
 
 def search_adjusted(
-    table: Table, outcome: Outcome, settings: Settings
+    table: Table, outcome: Outcome, settings: Settings, *, winners_only: bool = False
 ) -> tuple[list[Selection], list[str]]:
-    """Cycle over the columns until no form changes. Also gives remarks for the warning."""
+    """Cycle over the columns until no form changes. Also gives remarks for the warning.
+
+    On large data, and for `winners_only`, hopeless candidates are not fitted to the end.
+    """
+    screen = settings.backend is None and (winners_only or table.n_rows > SCREENED_ABOVE)
     selections: dict[int, Selection] = {}
     columns: dict[int, Column] = {}
     for j, name in enumerate(table.names):
@@ -146,7 +168,7 @@ def search_adjusted(
             reason = column if isinstance(column, str) else column.obstacle
             selections[j] = Selection.passed_over(name, reason or "")
     remarks = []
-    if columns and not _cycle(_Search(table, outcome, columns, settings), selections):
+    if columns and not _cycle(_Search(table, outcome, columns, settings, screen), selections):
         remarks.append(
             f"The adjusted forms were still changing after {MAX_CYCLES} cycles, and the last "
             "cycle's stand. Predictors that are nearly copies of each other cause this."
@@ -156,7 +178,6 @@ def search_adjusted(
 
 def _cycle(search: _Search, selections: dict[int, Selection]) -> bool:
     order = search.order()
-    chosen = dict.fromkeys(order, "identity")
     # A column's scores stand for as long as no other column changes.
     stale = set(order)
     for _ in range(MAX_CYCLES):
@@ -165,9 +186,10 @@ def _cycle(search: _Search, selections: dict[int, Selection]) -> bool:
             for j in order:
                 if j in stale:
                     stale.discard(j)
-                    selections[j] = search.visit(j)
-                    if (winner := selections[j].winner) and winner.transform != chosen[j]:
-                        chosen[j], stale, changed = winner.transform, set(order) - {j}, True
+                    before, selections[j] = search.chosen[j], search.visit(j)
+                    if search.chosen[j] != before:
+                        # Screening is sharpest from the winner's own fit, so it goes again too.
+                        stale, changed = {i for i in order if i != j or search.screen}, True
                 advance(1)
         if not stale:
             return True

@@ -1,6 +1,6 @@
 """A column made ready for the search: its summary, its outliers, and the forms that apply."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -137,53 +137,37 @@ class Column:
                 found.setdefault(form.model or form.name, form)
         return found
 
-    def scores(self, trials: dict[str, Sequence[Trial]]) -> list[Score]:
+    def scores(self, trials: Mapping[str, Sequence[Trial]]) -> list[Score]:
         """Add up each model's trials, one per event class. Models with none are left out."""
         scores = []
         for name, form in self.learned.items():
             if isinstance(form, str):
                 scores.append(Score(name, Status.SKIPPED, form))
             elif (model := form.model or name) in trials:
-                scores.append(self._score(form, model, trials[model]))
-        # Of two names for one model, the one that names it wins the tie, in any order of the list.
-        position = {name: i for i, name in enumerate(self.learned)}
-        return sorted(
-            scores,
-            key=lambda s: (position.get(s.model, position[s.transform]), s.model != s.transform),
-        )
+                scores.append(self._score(form, model, _total(trials[model])))
+        return scores
 
-    def _score(self, form: Form, model: str, trials: Sequence[Trial]) -> Score:
-        worst = max(trials, key=lambda trial: _STATUSES.index(trial.status))
-        if worst.status is Status.SKIPPED:
-            return Score(form.name, worst.status, worst.note, form.text)
-        note = worst.note
-        if len(trials) > 1 and worst.status is Status.SEPARATED:
-            note = "separation: some class's rows are predicted exactly"
-        return Score(
-            form.name,
-            worst.status,
-            "; ".join(filter(None, (note, self.note))),
-            form.text,
-            model,
-            self.n,
-            (1 + len(form.terms)) * len(trials) + form.searched,
-            sum(trial.rss for trial in trials),
-            sum(trial.log_likelihood for trial in trials),
-        )
+    def _score(self, form: Form, model: str, trial: Trial) -> Score:
+        status, value, rss, note = trial[:4]
+        if status is Status.SKIPPED:
+            return Score(form.name, status, note, form.text)
+        note = f"{note}; {self.note}" if note and self.note else note or self.note
+        k = (1 + len(form.terms)) * len(self.events) + form.searched
+        return Score(form.name, status, note, form.text, model, self.n, k, rss, value)
 
     @property
     def margin(self) -> float:
         """The lead over identity that a guarded form needs."""
         return margin_for(min(filter(None, self.totals)))
 
-    def ranking(self, trials: dict[str, Sequence[Trial]], settings: Settings) -> Ranking:
+    def ranking(self, trials: Mapping[str, Sequence[Trial]], settings: Settings) -> Ranking:
         """Order the candidates, and name the winner."""
         scores = self.scores(trials)
         if guarded := {transform.name for transform in self.candidates if transform.guarded}:
             scores = restrain(scores, guarded, self.margin, settings)
         return rank(scores, settings)
 
-    def select(self, trials: dict[str, Sequence[Trial]], settings: Settings) -> Selection:
+    def select(self, trials: Mapping[str, Sequence[Trial]], settings: Settings) -> Selection:
         """Choose the winner."""
         scores, values, winner = self.ranking(trials, settings)
         profile, shape = self.profile, None
@@ -192,6 +176,16 @@ class Column:
             flagged = settings.fill_gaps and self.n_missing > 0
             shape = Shape(form, profile.low, profile.high, fill, flagged)
         return Selection(profile.name, scores, values, shape, self.n_missing, self.n_outliers)
+
+
+def _total(trials: Sequence[Trial]) -> Trial:
+    if len(trials) == 1:
+        return trials[0]
+    status, _, _, note = max(trials, key=lambda trial: _STATUSES.index(trial.status))[:4]
+    if status is Status.SEPARATED:
+        note = "separation: some class's rows are predicted exactly"
+    value, rss = sum(t.log_likelihood for t in trials), sum(t.rss for t in trials)
+    return Trial(status, value, rss, note)
 
 
 def gaps(rows: Sequence[SortedValues], outcome: Outcome) -> float:

@@ -16,7 +16,7 @@ def margin_for(rarest: float) -> float:
     The constant part keeps a truly linear column linear. The rest protects small samples, where
     a wrong bend costs most. Both come from held-out log-loss: see ``benchmarks/quality.py``.
     """
-    return 3.5 + min(700 / rarest, 20.0)
+    return 3 + min(800 / rarest, 20.0)
 
 
 def restrain(

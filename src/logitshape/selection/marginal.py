@@ -6,6 +6,7 @@ from itertools import islice
 
 import numpy as np
 
+from logitshape._arrays import Floats
 from logitshape.backends.protocol import Backend
 from logitshape.data.bins import Bins, reduce
 from logitshape.selection.column import Column
@@ -26,12 +27,18 @@ def allowed_error(n_rows: int) -> float:
     return 1e-4 if n_rows <= 25_000 else 1e-3
 
 
-def bins_for(n_rows: int) -> int:
-    """Give a number of bins that keeps the promise on most columns.
+def bins_within(n_rows: int, error: float) -> int:
+    """Give a number of bins that keeps most columns within an `error`.
 
     The error grows with the rows, and falls with the fourth power of the bins.
     """
-    return int(3 * (n_rows / allowed_error(n_rows)) ** 0.25) + 64
+    return 16 + int(2 * (n_rows / error) ** 0.25)
+
+
+def bins_for(n_rows: int) -> int:
+    """Give the number of bins for a first try."""
+    # On large data more bins cost little beside the sort, and save a second pass.
+    return bins_within(n_rows, allowed_error(n_rows)) + min(n_rows // 2000, 4096)
 
 
 def score_in_memory(columns: Sequence[Column], settings: Settings, n_rows: int) -> list[Trials]:
@@ -44,7 +51,7 @@ def score_in_memory(columns: Sequence[Column], settings: Settings, n_rows: int) 
     for column, trials in zip(columns, results, strict=True):
         waiting = {m: form for m, form in _smooth_models(column).items() if m not in trials}
         if forms := _in_doubt(column, trials, limit) | waiting:
-            trials.update(fit_models([(column, forms, _finer_bins(column, forms, size))])[0])
+            trials.update(fit_models([(column, forms, rebinned(column, forms, size))])[0])
         forms = _in_doubt(column, trials, limit) | _too_close(column, trials, settings)
         forms |= {model: form for model, form in column.models.items() if model not in trials}
         if forms:
@@ -71,7 +78,7 @@ def fit_models(requests: Sequence[Request], backend: Backend | None = None) -> l
 def pair_sample(reference: Bins, event: Bins) -> Sample:
     """Join two classes' points."""
 
-    def join(rule: Callable[[Bins], tuple[np.ndarray, np.ndarray]], check: Sample | None) -> Sample:
+    def join(rule: Callable[[Bins], tuple[Floats, Floats]], check: Sample | None) -> Sample:
         (others, other_weights), (events, event_weights) = rule(reference), rule(event)
         sign = np.ones(len(others) + len(events))
         sign[: len(others)] = -1.0
@@ -98,7 +105,8 @@ def _first_models(column: Column) -> dict[str, Form]:
     return {model: form for model, form in _smooth_models(column).items() if not _corners(form)}
 
 
-def _finer_bins(column: Column, forms: dict[str, Form], size: int) -> list[Bins]:
+def rebinned(column: Column, forms: dict[str, Form], size: int) -> list[Bins]:
+    """Summarise the rows afresh, with an eye to the poles and corners of some forms."""
     poles = {form.barrier.at for form in forms.values() if form.barrier} - {0.0}
     cuts = [corner for form in forms.values() for corner in _corners(form)]
     return [reduce(part, size, pole=min(poles, default=None), cuts=cuts) for part in column.rows]
@@ -122,8 +130,7 @@ def _smooth_models(column: Column) -> dict[str, Form]:
 
 
 def _in_doubt(column: Column, trials: Trials, limit: float) -> dict[str, Form]:
-    # Errors of opposite sign in different bins can cancel in the bound, hence the margin.
-    doubted = (model for model in trials if error_bound(column, trials[model]) > limit / 2)
+    doubted = (model for model in trials if error_bound(column, trials[model]) > limit)
     return {model: column.models[model] for model in doubted}
 
 

@@ -14,6 +14,7 @@ from logitshape.selection.progress import progress
 from logitshape.selection.results import Selection
 from logitshape.selection.settings import Settings
 
+S = TypeVar("S")
 T = TypeVar("T")
 
 _GROUP_VALUES = 1 << 18
@@ -49,17 +50,27 @@ def run_in_groups(
     """Do `work` on runs of columns. The runs do not depend on ``n_jobs``, so nor do the results."""
     size = min(max(_GROUP_VALUES // max(n_rows, 1), 1), _GROUP_COLUMNS)
     groups = [range(start, min(start + size, width)) for start in range(0, width, size)]
-    finished: Iterable[list[T]] = map(work, groups)
-    if settings.n_jobs not in (None, 1) and len(groups) > 1:
+    return [
+        result for group in map_in_threads(work, groups, settings, "column") for result in group
+    ]
+
+
+def map_in_threads(
+    work: Callable[[S], T], tasks: Sequence[S], settings: Settings, unit: str
+) -> list[T]:
+    """Do the tasks on ``n_jobs`` threads. On the progress bar, a range counts as its length."""
+    finished: Iterable[T] = map(work, tasks)
+    if settings.n_jobs not in (None, 1) and len(tasks) > 1:
         from joblib import Parallel, delayed
 
         threads = Parallel(settings.n_jobs, require="sharedmem", return_as="generator")
-        finished = threads(map(delayed(work), groups))
-    results: list[T] = []
-    with progress(settings.verbose, width) as advance:
-        for group in finished:
-            results += group
-            advance(len(group))
+        finished = threads(map(delayed(work), tasks))
+    steps = [len(task) if isinstance(task, range) else 1 for task in tasks]
+    results = []
+    with progress(settings.verbose, sum(steps), unit) as advance:
+        for result, step in zip(finished, steps, strict=True):
+            results.append(result)
+            advance(step)
     return results
 
 

@@ -1,15 +1,16 @@
 """Fitting forms to two-class samples, many at once, and judging each fit."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
 from logitshape._arrays import Floats
-from logitshape.backends.binary import Batch
+from logitshape.backends.binary import Batch, Verdict
 from logitshape.backends.conditioning import Basis, whiten
 from logitshape.backends.estimate import estimate
 from logitshape.backends.protocol import Backend
@@ -17,7 +18,7 @@ from logitshape.backends.refit import refit
 from logitshape.selection.results import Status
 from logitshape.transforms.form import Form
 
-_BATCH_POINTS = 40_000  # enough to hide NumPy's call overhead, and still in the cache
+BATCH_POINTS = 40_000  # enough to hide NumPy's call overhead, and still in the cache
 _ADJUSTED_POINTS = 1 << 23  # these share the work on the adjusters, so only memory sets a limit
 
 
@@ -26,6 +27,7 @@ class Adjusters(NamedTuple):
 
     raw: Floats
     whitened: Floats
+    pairs: Floats | None
     start: Floats
 
 
@@ -41,7 +43,10 @@ class Sample:
 
 
 class Trial(NamedTuple):
-    """One fit. The `doubt` fields bound what standing in for the rows may have cost."""
+    """One fit. The `doubt` fields bound what standing in for the rows may have cost.
+
+    `linear` computes the log-odds of a plain adjusted fit, from which the next one starts.
+    """
 
     status: Status
     log_likelihood: float = math.nan
@@ -49,7 +54,7 @@ class Trial(NamedTuple):
     note: str = ""
     likelihood_doubt: float = 0.0
     rss_doubt: float = 0.0
-    linear: Floats | None = None
+    linear: Callable[[], Floats] | None = None
 
 
 class Job(NamedTuple):
@@ -82,9 +87,9 @@ def batches(jobs: Sequence[Job]) -> Iterator[list[int]]:
             terms, width = keys[batch[0]][0], -keys[batch[0]][1]
             size = len(batch) * width
             full = size * terms > _ADJUSTED_POINTS or (
-                size > _BATCH_POINTS and jobs[i].sample.adjusters is None
+                size > BATCH_POINTS and jobs[i].sample.adjusters is None
             )
-            wasteful = -keys[i][1] < 0.6 * width and size > _BATCH_POINTS // 4 and width > 600
+            wasteful = -keys[i][1] < 0.6 * width and size > BATCH_POINTS // 4 and width > 600
             if full or wasteful or keys[i][0] != terms:
                 yield batch
                 batch = []
@@ -116,8 +121,9 @@ def _stack(jobs: Sequence[Job]) -> Batch:
             own[members, :, length:] = own[members, :, :1]
             sign[members, :length], weights[members, :length] = sample.sign, sample.weights
         first = members.stop
-    adjusters = jobs[0].sample.adjusters
-    return Batch(adjusters.whitened if adjusters else np.ones((1, width)), own, sign, weights)
+    if adjusters := jobs[0].sample.adjusters:
+        return Batch(adjusters.whitened, own, sign, weights, adjusters.pairs)
+    return Batch(np.ones((1, width)), own, sign, weights)
 
 
 def _run(jobs: Sequence[Job], backend: Backend | None) -> list[Trial]:
@@ -125,18 +131,25 @@ def _run(jobs: Sequence[Job], backend: Backend | None) -> list[Trial]:
     adjusters = jobs[0].sample.adjusters
     coef, verdict = batch.fit(batch.working_fit(adjusters.start)[0] if adjusters else None)
     doubts = _doubts(jobs, basis, coef, verdict.log_likelihood, verdict.rss)
-    scores = np.column_stack((verdict.log_likelihood, verdict.rss, *doubts)).tolist()
-    linear = (batch.margins(coef) * batch.sign).astype(np.float32) if adjusters else None
-    trials = []
-    for member, (job, (value, rss, *doubt)) in enumerate(zip(jobs, scores, strict=True)):
+    trials = trials_at(verdict, doubts)
+    for member, job in enumerate(jobs):
         if not basis.finite[member]:
-            trials.append(NOT_FINITE)
+            trials[member] = NOT_FINITE
         elif backend is not None or not verdict.sound[member]:
-            trials.append(_careful_trial(job, backend))
-        else:
-            start = None if linear is None else linear[member]
-            trials.append(Trial(Status.OK, value, rss, "", doubt[0], doubt[1], start))
+            trials[member] = _careful_trial(job, backend)
+        elif adjusters:
+            linear = partial(batch.linear, member, coef[member])
+            trials[member] = trials[member]._replace(linear=linear)
     return trials
+
+
+def trials_at(verdict: Verdict, doubts: Floats | None = None) -> list[Trial]:
+    """Give each member's trial, on the premise that its fit is sound."""
+    scores = [verdict.log_likelihood, verdict.rss, *(() if doubts is None else doubts)]
+    return [
+        Trial(Status.OK, value, rss, "", *rest)
+        for value, rss, *rest in np.transpose(scores).tolist()
+    ]
 
 
 def _doubts(jobs: Sequence[Job], basis: Basis, coef: Floats, value: Floats, rss: Floats) -> Floats:
@@ -147,11 +160,9 @@ def _doubts(jobs: Sequence[Job], basis: Basis, coef: Floats, value: Floats, rss:
         members = np.array([job.sample.check is not None for job in jobs])
         raw = _stack(checks)
         batch = Batch(raw.shared, basis.subset(members).apply(raw.own), raw.sign, raw.weights)
-        at, other_rss = batch.evaluate(coef[members])
-        promise = np.abs(at.newton_step()[1])
-        doubts[0, members] = np.abs(at.value - value[members]) + promise / 2
-        # By Cauchy-Schwarz, a Newton step moves the RSS by no more than the root below.
-        doubts[1, members] = np.abs(other_rss - rss[members]) + np.sqrt(other_rss * promise)
+        scores, moves = batch.forecast(coef[members])
+        # Errors of opposite sign in different bins can cancel, hence the margin.
+        doubts[:, members] = 2 * (np.abs(scores - [value[members], rss[members]]) + np.abs(moves))
     return np.where(np.isnan(doubts), np.inf, doubts)
 
 

@@ -43,7 +43,13 @@ def resolve_candidates(wanted: object) -> tuple[Transform, ...]:
             known = found.setdefault(transform.name, transform)
             if known is not transform and not (known.smooth and transform.smooth):
                 raise ParameterError(f"Two candidates are called {transform.name!r}; rename one.")
-    return tuple(found.values())
+    # Of two names for one model, the model's own wins the tie, in any order of the list.
+    names = list(found)
+    for name, transform in found.items():
+        if (model := transform.form.model) in names[names.index(name) :]:
+            names.remove(model)
+            names.insert(names.index(name), model)
+    return tuple(found[name] for name in names)
 
 
 def _look_up(entry: object) -> tuple[Transform, ...]:

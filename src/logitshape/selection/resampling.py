@@ -1,0 +1,94 @@
+"""One column's search, repeated on resamples of its summary, all in one batch."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from logitshape._arrays import Floats
+from logitshape.backends.binary import Batch
+from logitshape.data.bins import Bins
+from logitshape.selection.column import Column
+from logitshape.selection.marginal import (
+    bins_within,
+    error_bound,
+    fit_models,
+    pair_sample,
+    rebinned,
+)
+from logitshape.selection.settings import Settings
+from logitshape.selection.trials import (
+    BATCH_POINTS,
+    NOT_FINITE,
+    Job,
+    Sample,
+    Trial,
+    run_trials,
+    trials_at,
+    whitened_batch,
+)
+from logitshape.transforms.form import Form
+
+# Scores move by whole units from one resample to the next, so far coarser bins than a fit's do.
+_ALLOWED_ERROR = 0.01
+
+
+def draw(weights: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """Resample rows with these frequencies `count` times, and give the new frequencies."""
+    total = weights.sum()
+    rows = max(round(total), 1)
+    return np.asarray(rng.multinomial(rows, weights / total, count) * (total / rows))
+
+
+def count_wins(
+    column: Column, settings: Settings, n_resamples: int, rng: np.random.Generator
+) -> Counter[str]:
+    """Count each form's wins. Every resample keeps the size of each class."""
+    points = [Bins(values, values, weights) for values, weights in map(Bins.gauss, _bins(column))]
+    wins: Counter[str] = Counter()
+    step = max(BATCH_POINTS // sum(len(part.low) for part in points), 1)
+    for start in range(0, n_resamples, step):
+        count = min(step, n_resamples - start)
+        drawn = {c: draw(part.count, count, rng) for c, part in enumerate(points) if len(part.low)}
+        by_model: dict[str, list[list[Trial]]] = {model: [] for model in column.models}
+        for event in column.events:
+            sample = pair_sample(points[column.reference], points[event])
+            weights = np.hstack((drawn[column.reference], drawn[event]))
+            for model, form in column.models.items():
+                by_model[model].append(_reweighted_trials(sample, form, weights))
+        for i in range(count):
+            trials = {model: [pair[i] for pair in pairs] for model, pairs in by_model.items()}
+            winner = column.ranking(trials, settings).winner
+            wins[winner.transform if winner else "identity"] += 1
+    return wins
+
+
+def _bins(column: Column) -> Sequence[Bins]:
+    """Give the coarsest summary that scores every model well enough."""
+    if all(transform.smooth for transform in column.candidates):
+        size = bins_within(sum(len(part.values) for part in column.rows), _ALLOWED_ERROR)
+        for bins in (rebinned(column, column.models, size * finer) for finer in (1, 8, 64)):
+            (trials,) = fit_models([(column, column.models, bins)])
+            if all(error_bound(column, parts) <= _ALLOWED_ERROR for parts in trials.values()):
+                return bins
+    return [Bins.exact(part.distinct()) for part in column.rows]
+
+
+def _reweighted_trials(sample: Sample, form: Form, weights: Floats) -> list[Trial]:
+    """Fit a form under each row of `weights`, starting from its fit to the sample itself."""
+    with np.errstate(all="ignore"):
+        whole, basis = whitened_batch([Job(sample, form)])
+        if not basis.finite[0]:
+            return [NOT_FINITE] * len(weights)
+        own = np.broadcast_to(whole.own, (len(weights), *whole.own.shape[1:]))
+        start = whole.maximize()[0].repeat(len(weights), axis=0)
+        verdict = Batch(whole.shared, own, whole.sign, weights).fit(start)[1]
+    trials = trials_at(verdict)
+    for i in np.flatnonzero(~verdict.sound):
+        rows = weights[i] > 0
+        drawn = replace(
+            sample, values=sample.values[rows], sign=sample.sign[rows], weights=weights[i, rows]
+        )
+        (trials[i],) = run_trials([Job(drawn, form)])
+    return trials
