@@ -86,6 +86,14 @@ def test_it_continues_after_fit_and_after_a_pickle():
     assert_same_scores(restored.partial_fit(X[200:], y[200:]), fit(X, y), 1e-4)
 
 
+@pytest.mark.parametrize("later", [1, 58_500])
+def test_the_coarse_summary_of_a_small_fit_does_not_blur_later_rows(later):
+    data, outcome = (part[: 1500 + later] for part in LARGE)
+    selector = fit(data[:1500], outcome[:1500]).partial_fit(data[1500:], outcome[1500:])
+    assert_same_scores(selector, fit(data, outcome), 1e-3)
+    selector.set_params(out_of_range="error").transform(data)
+
+
 def test_fractional_polynomials_of_a_positive_column():
     data, outcome = LARGE[0][["income"]], LARGE[1]
     options = {"candidates": "fp1", "criterion": "closed_test"}
@@ -134,9 +142,10 @@ def test_a_fit_that_kept_no_summary_cannot_be_continued():
         (X.iloc[:, ::-1], y, "same order"),
     ],
 )
-def test_a_chunk_must_fit_the_earlier_ones(data, outcome, message):
+@pytest.mark.parametrize("first", ["fit", "partial_fit"])
+def test_a_chunk_must_fit_the_earlier_ones(first, data, outcome, message):
     with pytest.raises(ValueError, match=message):
-        TransformSelector().partial_fit(X, y).partial_fit(data, outcome)
+        getattr(TransformSelector(), first)(X, y).partial_fit(data, outcome)
 
 
 def test_classes_hold_for_later_chunks():

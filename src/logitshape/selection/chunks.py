@@ -1,7 +1,7 @@
 """Summaries of chunks of rows: making them, merging them, and searching the result."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -24,12 +24,32 @@ _NOTHING = Bins(np.empty(0), np.empty(0), np.empty(0))
 
 @dataclass(frozen=True)
 class ColumnSummary:
-    """A column's bins by class, or the `obstacle` to reading it as numbers."""
+    """A column's bins by class, or the `obstacle` to reading it as numbers.
+
+    The `coarse` bins of an in-memory fit stay apart, as a merge would put all later rows on
+    their grid.
+    """
 
     name: str
     bins: Mapping[Hashable, Bins]
     n_missing: float
     obstacle: str | None = None
+    coarse: Mapping[Hashable, Bins] = field(default_factory=dict)
+
+    def of_class(self, label: Hashable) -> Bins:
+        """Give the bins of all of a class's rows."""
+        parts = [held.get(label, _NOTHING) for held in (self.coarse, self.bins)]
+        if not len(parts[0].low) or not len(parts[1].low):
+            return max(parts, key=lambda part: len(part.low))
+        return merge(parts, CHUNK_BINS) if parts[0].moments is None else _interleave(parts)
+
+
+def _interleave(parts: Sequence[Bins]) -> Bins:
+    """Put the bins of several summaries in one order, and leave each as it is."""
+    moments = [np.zeros((3, len(p.low))) if p.moments is None else p.moments for p in parts]
+    low, high, count = np.hstack([(part.low, part.high, part.count) for part in parts])
+    order = high.argsort()
+    return Bins(low[order], high[order], count[order], np.hstack(moments)[:, order])
 
 
 @dataclass(frozen=True)
@@ -48,9 +68,10 @@ class Summary:
         columns = [
             ColumnSummary(
                 selection.feature,
-                dict(zip(outcome.classes, bins, strict=False)),
+                {},
                 n_missing,
                 reason,
+                dict(zip(outcome.classes, bins, strict=False)),
             )
             for selection, bins, n_missing, reason in findings
         ]
@@ -137,13 +158,14 @@ def _combine_column(pieces: Sequence[ColumnSummary], size: int) -> ColumnSummary
             if len(bins.low):
                 by_class.setdefault(label, []).append(bins)
     name, reason = pieces[0].name, next((p.obstacle for p in pieces if p.obstacle), None)
-    if reason and by_class:
+    coarse = pieces[0].coarse  # only the first rows can come from a fit
+    if reason and (by_class or any(len(bins.low) for bins in coarse.values())):
         raise InputError(
             f"Column {name!r} is numeric in one chunk, but in another {reason}. "
             "Keep its type, and the columns setting, the same for every chunk."
         )
     merged = {c: merge(held, size) if len(held) > 1 else held[0] for c, held in by_class.items()}
-    return ColumnSummary(name, merged, sum(piece.n_missing for piece in pieces), reason)
+    return ColumnSummary(name, merged, sum(piece.n_missing for piece in pieces), reason, coarse)
 
 
 def _totals(outcome: Outcome) -> dict[Hashable, float]:
@@ -161,7 +183,7 @@ def search_summary(
 
     def one(j: int) -> Selection:
         held = summary.columns[j]
-        bins = [held.bins.get(label, _NOTHING) for label in classes]
+        bins = [held.of_class(label) for label in classes]
         profile = Profile(held.name, bins)
         column = Column(settings.candidates[j] or (), profile, bins, reference, held.n_missing)
         if reason := held.obstacle or column.obstacle:
