@@ -7,6 +7,7 @@ import numpy as np
 from logitshape._arrays import Floats, Ints, Mask
 from logitshape.backends.binary import Batch, row_losses
 from logitshape.backends.conditioning import Basis, whiten
+from logitshape.backends.leverage import climb
 from logitshape.backends.multinomial import Multinomial, rival_margins
 from logitshape.backends.newton import Derivatives
 from logitshape.backends.separation import Separation, find_separation
@@ -194,5 +195,14 @@ def _rescue(fit: Estimate, data: _Rows) -> Estimate:
         value = latest.log_likelihood - float(loss @ aside.weights)
         if value >= best.log_likelihood:
             rss = latest.rss + float(wrong**2 @ aside.weights)
-            best = replace(latest, log_likelihood=value, rss=rss)
-    return best
+            sound = latest.sound and bool(loss.max() < 1e-12)
+            best = replace(latest, log_likelihood=value, rss=rss, sound=sound)
+    if best.sound or data.n_classes > 2:
+        return best
+    data = data.at(counted)
+    summit = climb(data.terms, 2.0 * data.codes - 1.0, data.weights, data.own_log_odds(best))
+    # Terms that differ only in digits that the far-out rows use up leave the top out of reach.
+    lost = summit.basis.aliased.sum() > latest.basis.aliased.sum()
+    if lost or not summit.log_likelihood >= best.log_likelihood - 1e-9:
+        return replace(best, converged=best.converged and not lost)
+    return Estimate(counted, *summit, sound=False)

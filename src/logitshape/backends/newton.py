@@ -8,6 +8,7 @@ from logitshape._arrays import Floats, Mask
 
 _MAX_STEPS = 200
 _BACKTRACK = 0.3
+LEAP = 8.0
 # The last step is taken unchecked, which squares this bound on twice the gain that is left.
 _TOLERANCE = 1e-8
 
@@ -60,7 +61,8 @@ def maximize(
     members, done = np.arange(len(safe)), converged.copy()
     coef, value = safe, safe_value
     step: Floats = guess - safe
-    for _ in range(_MAX_STEPS):
+    promised = np.zeros(len(safe))
+    for count in range(_MAX_STEPS):
         trial = coef + step
         at_trial = objective.derivatives(trial)
         onward, promise = at_trial.newton_step()
@@ -71,12 +73,20 @@ def maximize(
             coef = np.where(better[:, None], trial, coef)
             value = np.where(better, at_trial.value, value)
             step = np.where(better[:, None], onward, _shorten(step))
-        arrived = better & (promise < enough) & ~done
-        if not arrived.any():
+        stopped = arrived = better & (promise < enough)
+        if count > 3:
+            # Far-out or separated rows gain one unit of log-odds a step, which shows as a
+            # promise that falls by a factor of e. A leap saves most of those steps.
+            step[better & ~arrived & (np.abs(promise * np.e - promised) < 0.1 * promised)] *= LEAP
+        if count % 8 == 7 and count > 8:
+            # A promise that stays the same is rounding at work, and more steps will not help.
+            stopped = arrived | (better & (np.abs(promise - promised) < 0.02 * promised))
+        promised, stopped = promise, stopped & ~done
+        if not stopped.any():
             continue
-        result[members[arrived]] = (coef + step)[arrived]
-        converged[members[arrived]] = True
-        done |= arrived
+        result[members[stopped]] = (coef + step)[stopped]
+        converged[members[stopped]] = arrived[stopped]
+        done |= stopped
         if done.all():
             return result, converged
         # Copying the others' rows pays only once enough members have finished.
@@ -84,6 +94,7 @@ def maximize(
             going = ~done
             objective, enough, members = objective.subset(going), enough[going], members[going]
             coef, value, step, done = coef[going], value[going], step[going], done[going]
+            promised = promised[going]
     result[members[~done]] = coef[~done]
     return result, converged
 

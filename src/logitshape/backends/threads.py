@@ -6,7 +6,7 @@ gains nothing on an idle machine, and makes a fit ten times slower on a busy one
 
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -21,18 +21,21 @@ _running = 0
 
 @cache
 def _controller() -> Any:
-    from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
+    from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
 
 
-@contextmanager
-def sweeping(rows: int, coefficients: int) -> Iterator[None]:
+def sweeping(rows: int, coefficients: int) -> AbstractContextManager[None]:
     """Limit BLAS for the length of a fit of this size, if that helps."""
+    helps = rows * coefficients >= _FEW_VALUES and coefficients < _WIDE
+    return one_blas_thread() if helps else nullcontext()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Limit BLAS to one thread."""
     global _running
-    if rows * coefficients < _FEW_VALUES or coefficients >= _WIDE:
-        yield
-        return
     with _LOCK:
         if not _running:
             _LIMIT.enter_context(_controller().limit(limits=1, user_api="blas"))

@@ -8,6 +8,7 @@ import numpy as np
 from logitshape._arrays import Floats, Ints, Mask
 from logitshape.backends.binary import pair_products
 from logitshape.backends.estimate import Estimate, estimate, whitened_design
+from logitshape.backends.threads import one_blas_thread
 from logitshape.data.table import Table
 from logitshape.data.training import Outcome
 from logitshape.selection.adjusters import fixed_terms, numeric_terms
@@ -167,8 +168,12 @@ def search_adjusted(
         else:
             reason = column if isinstance(column, str) else column.obstacle
             selections[j] = Selection.passed_over(name, reason or "")
+    with one_blas_thread():
+        settled = not columns or _cycle(
+            _Search(table, outcome, columns, settings, screen), selections
+        )
     remarks = []
-    if columns and not _cycle(_Search(table, outcome, columns, settings, screen), selections):
+    if not settled:
         remarks.append(
             f"The adjusted forms were still changing after {MAX_CYCLES} cycles, and the last "
             "cycle's stand. Predictors that are nearly copies of each other cause this."

@@ -19,6 +19,7 @@ from logitshape.transforms.formula import Formula
 Trials = dict[str, Sequence[Trial]]
 Request = tuple[Column, dict[str, Form], Sequence[Bins]]
 
+_FEW_ROWS = 2000  # up to here, making and checking bins costs more than it saves
 _FINER = 8  # times as many bins cut the error about 4,000-fold
 
 
@@ -37,6 +38,8 @@ def bins_within(n_rows: int, error: float) -> int:
 
 def bins_for(n_rows: int) -> int:
     """Give the number of bins for a first try."""
+    if n_rows <= _FEW_ROWS:
+        return _FEW_ROWS
     # On large data more bins cost little beside the sort, and save a second pass.
     return bins_within(n_rows, allowed_error(n_rows)) + min(n_rows // 2000, 4096)
 

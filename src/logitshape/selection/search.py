@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
+from logitshape.backends.threads import one_blas_thread
 from logitshape.data.bins import Bins
 from logitshape.data.labels import numeric_text_message
 from logitshape.data.table import Table
@@ -67,7 +68,7 @@ def map_in_threads(
         finished = threads(map(delayed(work), tasks))
     steps = [len(task) if isinstance(task, range) else 1 for task in tasks]
     results = []
-    with progress(settings.verbose, sum(steps), unit) as advance:
+    with one_blas_thread(), progress(settings.verbose, sum(steps), unit) as advance:
         for result, step in zip(finished, steps, strict=True):
             results.append(result)
             advance(step)
