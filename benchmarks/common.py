@@ -1,6 +1,7 @@
 """Simulated data, the clock and the table that all benchmarks share."""
 
 import time
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -35,6 +36,15 @@ def best_time(function, seconds=1.0, least=2):
         function()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def peak_memory(function):
+    """Give the most bytes that Python and NumPy hold at once during a call, beyond those before."""
+    tracemalloc.start()
+    function()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
 
 
 def duration(seconds):

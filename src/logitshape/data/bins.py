@@ -20,6 +20,7 @@ from logitshape.data.values import SortedValues
 
 _WIDEST_SHIFT = 50  # a quarter of a binade: a bin never spans a change of exponent
 _BLOCK = 1 << 15  # rows whose work arrays stay in the processor's cache
+_WORTH_THINNING = 4
 _FLAT = 1e-13  # a variance, in units of the bin's width, that is rounding noise
 
 
@@ -133,19 +134,28 @@ def merge(parts: Sequence[Bins], size: int) -> Bins:
 def _bin_starts(values: Floats, size: int, least_shift: int) -> tuple[Ints, int]:
     """Find where the leading bits change, and how many trailing bits that ignores."""
     bits = values.view(np.uint64)
-    step = len(bits) // (16 * size) + 1
+    changes, edges, shift = _changes(bits, size, least_shift)
+    if shift or len(changes) > 2 * size:
+        shift = max(shift, _shift_for(changes, size), 1)
+        edges = edges[changes >= np.uint64(1 << shift)]
+    return np.concatenate(([0], edges + 1)), shift
+
+
+def _changes(bits: Ints, size: int, shift: int) -> tuple[Ints, Ints, int]:
+    """Give the changes between neighbours that may be an edge, their places, and a least shift."""
+    step = len(bits) // (16 * size)
+    if step < _WORTH_THINNING:
+        changes = bits[1:] ^ bits[:-1]
+        edges = changes.nonzero()[0]
+        return changes[edges], edges, shift
     # A thinned sample needs no wider bins than the whole, and shows which stretches hold an edge.
     changes = bits[step::step] ^ bits[:-step:step]
-    shift = max(least_shift, _shift_for(changes, 2 * size))
-    edges = (changes >= np.uint64(1 << shift)).nonzero()[0]
-    if step > 1:
-        stretches = np.append(edges, len(changes)) * step
-        edges = (stretches[:, None] + np.arange(step)).ravel()
-        edges = edges[edges < len(bits) - 1]
+    shift = max(shift, _shift_for(changes, 2 * size))
+    stretches = np.append((changes >= np.uint64(1 << shift)).nonzero()[0], len(changes)) * step
+    edges = (stretches[:, None] + np.arange(step)).ravel()
+    edges = edges[edges < len(bits) - 1]
     changes = bits[edges] ^ bits[edges + 1]
-    if shift or np.count_nonzero(changes) > 2 * size:
-        shift = max(shift, _shift_for(changes, size), 1)
-    return np.concatenate(([0], edges[changes >= np.uint64(1 << shift)] + 1)), shift
+    return changes[changes > 0], edges[changes > 0], shift
 
 
 def _shift_for(changes: Ints, size: int) -> int:

@@ -16,12 +16,11 @@ from logitshape.selection.guards import margin_for, restrain
 from logitshape.selection.results import Score, Selection, Status
 from logitshape.selection.settings import Settings
 from logitshape.selection.shape import Shape
-from logitshape.selection.trials import NOT_FINITE, Trial
+from logitshape.selection.trials import NOT_FINITE, Trial, pooled
 from logitshape.transforms.form import Form
 from logitshape.transforms.transform import NotApplicable, Transform
 
 ROWS_PER_SLOPE = 5
-_STATUSES = list(Status)
 
 
 def obstacle(table: Table, j: int, settings: Settings) -> str | None:
@@ -102,7 +101,7 @@ class Column:
         if self.profile.n_distinct < 3:
             reasons = ("it has no observed values", "it is constant", "it has only two values")
             return reasons[self.profile.n_distinct]
-        if np.count_nonzero(self.totals) < 2:
+        if sum(map(bool, self.totals)) < 2:
             return "it is observed in only one class"
         if not self.totals[self.reference]:
             return "it is not observed in the reference class"
@@ -137,6 +136,12 @@ class Column:
                 found.setdefault(form.model or form.name, form)
         return found
 
+    @cached_property
+    def smooth_models(self) -> dict[str, Form]:
+        """The models that a summary can score."""
+        rough = {transform.name for transform in self.candidates if not transform.smooth}
+        return {model: form for model, form in self.models.items() if form.name not in rough}
+
     def scores(self, trials: Mapping[str, Sequence[Trial]]) -> list[Score]:
         """Add up each model's trials, one per event class. Models with none are left out."""
         scores = []
@@ -144,7 +149,7 @@ class Column:
             if isinstance(form, str):
                 scores.append(Score(name, Status.SKIPPED, form))
             elif (model := form.model or name) in trials:
-                scores.append(self._score(form, model, _total(trials[model])))
+                scores.append(self._score(form, model, pooled(trials[model])))
         return scores
 
     def _score(self, form: Form, model: str, trial: Trial) -> Score:
@@ -176,16 +181,6 @@ class Column:
             flagged = settings.fill_gaps and self.n_missing > 0
             shape = Shape(form, profile.low, profile.high, fill, flagged)
         return Selection(profile.name, scores, values, shape, self.n_missing, self.n_outliers)
-
-
-def _total(trials: Sequence[Trial]) -> Trial:
-    if len(trials) == 1:
-        return trials[0]
-    status, _, _, note = max(trials, key=lambda trial: _STATUSES.index(trial.status))[:4]
-    if status is Status.SEPARATED:
-        note = "separation: some class's rows are predicted exactly"
-    value, rss = sum(t.log_likelihood for t in trials), sum(t.rss for t in trials)
-    return Trial(status, value, rss, note)
 
 
 def gaps(rows: Sequence[SortedValues], outcome: Outcome) -> float:

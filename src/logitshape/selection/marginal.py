@@ -1,7 +1,7 @@
 """Scoring columns one at a time, on their summaries, to a guaranteed accuracy."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from itertools import islice
 
 import numpy as np
@@ -12,9 +12,8 @@ from logitshape.data.bins import Bins, reduce
 from logitshape.selection.column import Column
 from logitshape.selection.criteria import TIE, criterion_values
 from logitshape.selection.settings import Settings
-from logitshape.selection.trials import Job, Sample, Trial, run_trials
+from logitshape.selection.trials import Job, Sample, Trial, pooled, run_trials
 from logitshape.transforms.form import Form
-from logitshape.transforms.formula import Formula
 
 Trials = dict[str, Sequence[Trial]]
 Request = tuple[Column, dict[str, Form], Sequence[Bins]]
@@ -50,17 +49,31 @@ def score_in_memory(columns: Sequence[Column], settings: Settings, n_rows: int) 
         every_row = [(c, c.models, [Bins.exact(part) for part in c.rows]) for c in columns]
         return [fit_models([request], settings.backend)[0] for request in every_row]
     results = fit_models([(column, _first_models(column), column.bins) for column in columns])
-    limit, size = allowed_error(n_rows), _FINER * bins_for(n_rows)
     for column, trials in zip(columns, results, strict=True):
-        waiting = {m: form for m, form in _smooth_models(column).items() if m not in trials}
-        if forms := _in_doubt(column, trials, limit) | waiting:
-            trials.update(fit_models([(column, forms, rebinned(column, forms, size))])[0])
-        forms = _in_doubt(column, trials, limit) | _too_close(column, trials, settings)
-        forms |= {model: form for model, form in column.models.items() if model not in trials}
-        if forms:
+        _refine(column, trials, settings, n_rows)
+    return results
+
+
+def _refine(column: Column, trials: Trials, settings: Settings, n_rows: int) -> None:
+    """Complete a column's trials, and replace those that could be too far off."""
+    if all(part.moments is None for part in column.bins):
+        return
+    limit = allowed_error(n_rows)
+    bounds = dict.fromkeys(column.models, math.inf) | _bounds(column, trials)
+    doubted = {model: form for model, form in column.smooth_models.items() if bounds[model] > limit}
+    if doubted:
+        finer = rebinned(column, doubted, _FINER * bins_for(n_rows))
+        trials.update(fit_models([(column, doubted, finer)])[0])
+        bounds |= _bounds(column, trials)
+
+    def refit(models: Collection[str]) -> None:
+        if forms := {model: column.models[model] for model in models}:
             exact = [Bins.exact(part.distinct()) for part in column.rows]
             trials.update(fit_models([(column, forms, exact)])[0])
-    return results
+            bounds.update(dict.fromkeys(models, 0.0))
+
+    refit([model for model, bound in bounds.items() if bound > limit])
+    refit(_too_close(column, trials, bounds, settings))
 
 
 def fit_models(requests: Sequence[Request], backend: Backend | None = None) -> list[Trials]:
@@ -94,63 +107,44 @@ def pair_sample(reference: Bins, event: Bins) -> Sample:
 
 def error_bound(column: Column, trials: Sequence[Trial]) -> float:
     """Bound the error that bins put into any criterion of one model."""
-    likelihood, moved = (sum(t.likelihood_doubt for t in trials), sum(t.rss_doubt for t in trials))
-    if not moved:
-        return 2 * likelihood
-    rss = sum(trial.rss for trial in trials)
-    return max(2 * likelihood, column.n * moved / rss if rss else math.inf)
+    total = pooled(trials)
+    if not total.rss_doubt:
+        return 2 * total.likelihood_doubt
+    in_rss = column.n * total.rss_doubt / total.rss if total.rss else math.inf
+    return max(2 * total.likelihood_doubt, in_rss)
+
+
+def _bounds(column: Column, trials: Trials) -> dict[str, float]:
+    return {model: error_bound(column, parts) for model, parts in trials.items()}
 
 
 def _first_models(column: Column) -> dict[str, Form]:
     """Find the models that the column's own bins can score."""
     if all(part.moments is None for part in column.bins):
         return column.models
-    return {model: form for model, form in _smooth_models(column).items() if not _corners(form)}
+    return {model: form for model, form in column.smooth_models.items() if not form.corners}
 
 
 def rebinned(column: Column, forms: dict[str, Form], size: int) -> list[Bins]:
     """Summarise the rows afresh, with an eye to the poles and corners of some forms."""
     poles = {form.barrier.at for form in forms.values() if form.barrier} - {0.0}
-    cuts = [corner for form in forms.values() for corner in _corners(form)]
+    cuts = [corner for form in forms.values() for corner in form.corners]
     return [reduce(part, size, pole=min(poles, default=None), cuts=cuts) for part in column.rows]
 
 
-def _corners(form: Form) -> set[float]:
-    """Find the values at which a form caps the column."""
-    found: set[float] = set()
-    nodes: list[object] = [*form.terms]
-    while nodes:
-        if isinstance(node := nodes.pop(), Formula):
-            nodes += node.args
-            if node.op in ("min", "max"):
-                found.update(arg for arg in node.args if isinstance(arg, float))
-    return found
-
-
-def _smooth_models(column: Column) -> dict[str, Form]:
-    smooth = {transform.name for transform in column.candidates if transform.smooth}
-    return {model: form for model, form in column.models.items() if form.name in smooth}
-
-
-def _in_doubt(column: Column, trials: Trials, limit: float) -> dict[str, Form]:
-    doubted = (model for model in trials if error_bound(column, trials[model]) > limit)
-    return {model: column.models[model] for model in doubted}
-
-
-def _too_close(column: Column, trials: Trials, settings: Settings) -> dict[str, Form]:
+def _too_close(
+    column: Column, trials: Trials, bounds: dict[str, float], settings: Settings
+) -> list[str]:
     """Find the models whose error, though allowed, could change the winner."""
-    bounds = {model: error_bound(column, parts) for model, parts in trials.items()}
-    if max(bounds.values(), default=0.0) < TIE / 100:
-        return {}
     scores = [score for score in column.scores(trials) if score.can_win]
     if not scores:
-        return {}
+        return []
     values = dict(zip((s.model for s in scores), criterion_values(scores, settings), strict=True))
     leader = min(values, key=values.__getitem__)
-    close = []
+    close = set()
     for model in values.keys() - {leader}:
-        lead = values[model] - values[leader]
+        lead, play = values[model] - values[leader], bounds[model] + bounds[leader]
         edges = (TIE, settings.min_gain, column.margin) if model == "identity" else (TIE,)
-        if min(abs(lead - edge) for edge in edges) < 2 * (bounds[model] + bounds[leader]):
-            close += [model, leader]
-    return {model: form for model, form in column.models.items() if model in close}
+        if any(abs(lead - edge) < play for edge in edges):
+            close |= {model, leader}
+    return [model for model in column.models if model in close and bounds[model]]

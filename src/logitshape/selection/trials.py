@@ -69,6 +69,18 @@ PERFECT = Trial(Status.SEPARATED, 0.0, 0.0, "complete separation: every row is p
 _STALLED = "the fit did not reach the maximum likelihood"
 
 
+def pooled(trials: Sequence[Trial]) -> Trial:
+    """Add up one model's trials over the classes. The worst status stands."""
+    if len(trials) == 1:
+        return trials[0]
+    statuses, value, rss, notes, value_doubt, rss_doubt, _ = zip(*trials, strict=True)
+    status = max(statuses, key=list(Status).index)
+    note = notes[statuses.index(status)]
+    if status is Status.SEPARATED:
+        note = "separation: some class's rows are predicted exactly"
+    return Trial(status, sum(value), sum(rss), note, sum(value_doubt), sum(rss_doubt))
+
+
 def run_trials(jobs: Sequence[Job], backend: Backend | None = None) -> list[Trial]:
     """Give a trial per job, in order. Jobs with adjusters all have the same sample."""
     trials: dict[int, Trial] = {}

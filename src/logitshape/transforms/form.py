@@ -13,7 +13,7 @@ from logitshape.transforms.formula import Formula, call, x
 
 IS_ZERO = call("if_zero", x, 1, 0)
 
-_LADDER = 10.0 ** np.arange(-300, 301)
+_LADDER = np.append(10.0 ** np.arange(-300, 301), np.finfo(float).max)
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,18 @@ class Form:
         return "; ".join(
             str(term) if isinstance(term, Formula) else f"{self.name}(x)" for term in self.terms
         )
+
+    @cached_property
+    def corners(self) -> frozenset[float]:
+        """The values at which a term caps the column, and so is not smooth."""
+        found: set[float] = set()
+        nodes: list[object] = [*self.terms]
+        while nodes:
+            if isinstance(node := nodes.pop(), Formula):
+                nodes += node.args
+                if node.op in ("min", "max"):
+                    found.update(arg for arg in node.args if isinstance(arg, float))
+        return frozenset(found)
 
     def evaluate(self, values: Floats) -> list[Floats]:
         """Compute each term. Floating-point warnings are the caller's to silence."""

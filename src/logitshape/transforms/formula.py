@@ -140,6 +140,8 @@ def call(op: str, *args: Formula | float) -> Formula:
     if op not in OPERATIONS or len(args) != OPERATIONS[op].arity:
         known = ", ".join(f"{name} ({entry.arity})" for name, entry in OPERATIONS.items())
         raise ParameterError(f"No operation {op!r} takes {len(args)} arguments. Known: {known}.")
+    if op == "power" and isinstance(args[1], Formula):
+        raise ParameterError("An exponent must be a number. For 2^x, wrap a function instead.")
     return Formula(op, tuple(arg if isinstance(arg, Formula) else float(arg) for arg in args))
 
 
