@@ -11,6 +11,7 @@ from logitshape.backends.conditioning import row_blocks
 from logitshape.backends.newton import Derivatives, maximize, tolerance
 
 _FLOOR = -700.0  # exp overflows a little further out
+_NEARLY = 5e4  # times the tolerance, from where one step nearly always comes within it
 _MAX_PAIR_VALUES = 1 << 22
 
 
@@ -77,13 +78,13 @@ class Batch:
         rss = np.zeros(len(coef))
         return self._evaluate(coef, rss), rss
 
-    def forecast(self, coef: Floats) -> tuple[Floats, Floats]:
-        """Give the log-likelihood and the RSS, and how far one Newton step would move each."""
+    def forecast(self, coef: Floats) -> tuple[Derivatives, Floats, Floats, Floats]:
+        """Give the derivatives, the step, log-likelihood and RSS, and the step's move of both."""
         rss, pull = np.zeros(len(coef)), np.empty((len(coef), self.own.shape[2]))
         at = self._evaluate(coef, rss, pull)
         step, promise = at.newton_step()
         moves = np.array([promise / 2, -2 * np.vecdot(pull, self.margins(step))])
-        return np.array([at.value, rss]), moves
+        return at, step, np.array([at.value, rss]), moves
 
     def _evaluate(
         self, coef: Floats, rss: Floats | None, pull: Floats | None = None
@@ -125,9 +126,9 @@ class Batch:
             information[:, k0 + term, : k0 + term + 1] += products
             information[:, : k0 + term, k0 + term] += products[:, :-1]
 
-    def maximize(self, guess: Floats | None = None) -> tuple[Floats, Mask]:
+    def maximize(self, guess: Floats | None = None, looser: float = 1.0) -> tuple[Floats, Mask]:
         """Fit whitened terms, the first of them ones. Gives coefficients and convergence."""
-        total, signed = self.total, self.sign * self.weights
+        total = self.total
         events = np.vecdot(self.weights, (self.sign > 0).astype(float))
         others = np.vecdot(self.weights, (self.sign < 0).astype(float))
         null = np.zeros((len(total), len(self.shared) + self.own.shape[1]))
@@ -135,46 +136,68 @@ class Batch:
         null_value = events * np.log(events / total) + others * np.log(others / total)
         if guess is None:
             # At the null model the information is a multiple of the identity matrix.
-            guess = null.copy()
+            guess, signed = null.copy(), self.sign * self.weights
             guess[:, 1 : len(self.shared)] = signed @ self.shared[1:].T
             guess[:, len(self.shared) :] = np.vecdot(self.own, signed[:, None])
             guess[:, 1:] *= (0.5 * total / events / others)[:, None]
             # Discriminant analysis lengthens that step, and lands nearer to the top.
             explained = np.vecdot(guess[:, 1:], guess[:, 1:]) * events * others / total**2
             guess[:, 1:] /= np.maximum(1 - explained, 0.5)[:, None]
-        return maximize(self, null, null_value, guess, tolerance(total))
+        return maximize(self, null, null_value, guess, looser * tolerance(total))
 
-    def working_fit(self, linear: Floats) -> tuple[Floats, Floats]:
-        """Take one step from another model's log-odds, which all members share with the weights.
-
-        Gives the coefficients, and up to a constant twice the log-likelihood that they promise.
-        """
-        members, size = len(self.own), len(self.shared) + self.own.shape[1]
-        sums = Derivatives(np.zeros(0), np.zeros((members, size)), np.zeros((members, size, size)))
-        for rows in row_blocks(len(linear), members + len(self.shared) // 4):
-            sign, weights = self.sign[:, rows], self.weights[:, rows]
-            _, right, wrong = row_losses(sign * linear[rows])
-            bend = weights * right * wrong
-            self._add_products(sums, rows, bend * linear[rows] + weights * sign * wrong, bend)
-        return sums.newton_step()
+    def working_fit(self, step: "WorkingResponse") -> Floats:
+        """Give the coefficients after a step, for terms that are whitened under its weights."""
+        shared = np.tile(self.shared @ step.response, (len(self.own), 1))
+        return np.asarray(np.hstack((shared, self.own @ step.response)) / step.bend.sum())
 
     def fit(self, guess: Floats | None = None) -> tuple[Floats, Verdict]:
         """Maximize, and judge the result."""
-        coef = self.maximize(guess)[0]
-        return coef, self.judge(coef)
+        # The judge needs a pass of its own, and that pass also gives Newton's last step.
+        coef, verdict = self._finish(self.maximize(guess, _NEARLY)[0])
+        if (again := ~verdict.sound).any():
+            part = self.subset(again)
+            coef[again], second = part._finish(part.maximize(coef[again])[0])
+            for whole, some in zip(verdict, second, strict=True):
+                whole[again] = some
+        return coef, verdict
+
+    def _finish(self, coef: Floats) -> tuple[Floats, Verdict]:
+        at, step, scores, moves = self.forecast(coef)
+        value, rss = scores + moves
+        sound = self._is_top(coef, at.information, step, 2 * moves[0])
+        return coef + step, Verdict(value, rss, at.information, sound)
 
     def judge(self, coef: Floats) -> Verdict:
         """Score coefficients of whitened terms, and check that nothing is left to gain."""
         at, rss = self.evaluate(coef)
         step, promise = at.newton_step()
-        sound = (promise < tolerance(self.total)) & ~is_flat(at.information, self.total)
+        return Verdict(
+            at.value, rss, at.information, self._is_top(coef, at.information, step, promise)
+        )
+
+    def _is_top(self, coef: Floats, information: Floats, step: Floats, promise: Floats) -> Mask:
+        sound = (promise < tolerance(self.total)) & ~is_flat(information, self.total)
         # A tiny promise proves nothing while some row's odds still grow by a factor a step:
         # that row is separated, or so far out that it hides the slope among the others.
-        moving = sound & (np.abs(step).max(axis=1) > 1e-7)
+        moving = sound & (np.abs(step).max(axis=1) > 1e-5)
         if moving.any():
             part = self.subset(moving)
             sound[moving] = ~escaping(part.margins(coef[moving]), part.margins(step[moving])).any(1)
-        return Verdict(at.value, rss, at.information, sound)
+        return sound
+
+
+class WorkingResponse(NamedTuple):
+    """The weights and the weighted response of one least-squares step towards the maximum."""
+
+    bend: Floats
+    response: Floats
+
+
+def working_response(linear: Floats, sign: Floats, weights: Floats) -> WorkingResponse:
+    """Set up the step from some log-odds."""
+    _, right, wrong = row_losses(sign * linear)
+    bend = weights * right * wrong
+    return WorkingResponse(bend, bend * linear + weights * sign * wrong)
 
 
 def row_losses(margins: Floats) -> tuple[Floats, Floats, Floats]:

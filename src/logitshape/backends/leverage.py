@@ -13,6 +13,7 @@ from logitshape.backends.binary import escaping, row_losses
 from logitshape.backends.conditioning import Basis, whiten
 from logitshape.backends.newton import LEAP, tolerance
 
+_FAR_OUT = 1e8
 _MAX_STEPS = 150
 _MAX_HALVINGS = 1000
 
@@ -26,6 +27,17 @@ class Summit(NamedTuple):
     log_likelihood: float
     rss: float
     converged: bool
+
+
+def untangle(terms: Floats) -> None:
+    """Recombine terms in place, so that a far-out row is large in only one of them.
+
+    Otherwise the fits that keep that row's log-odds finite would need more digits than float64 has.
+    """
+    for i, term in enumerate(terms[:-1], 1):
+        peak = np.abs(term).argmax()
+        if abs(term[peak]) > _FAR_OUT * np.median(np.abs(term)) > 0:
+            terms[i:] -= np.outer(terms[i:, peak], term / term[peak])
 
 
 def climb(terms: Floats, sign: Floats, weights: Floats, margins: Floats) -> Summit:

@@ -61,7 +61,7 @@ def maximize(
     members, done = np.arange(len(safe)), converged.copy()
     coef, value = safe, safe_value
     step: Floats = guess - safe
-    promised = np.zeros(len(safe))
+    promised: Floats = np.zeros(len(safe))
     for count in range(_MAX_STEPS):
         trial = coef + step
         at_trial = objective.derivatives(trial)

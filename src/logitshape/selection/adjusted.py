@@ -1,13 +1,12 @@
 """Choosing each form with all other predictors in the model (Sauerbrei and Royston, 1999)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from logitshape._arrays import Floats, Ints, Mask
-from logitshape.backends.binary import pair_products
-from logitshape.backends.estimate import Estimate, estimate, whitened_design
+from logitshape.backends.estimate import Estimate, estimate
 from logitshape.backends.threads import one_blas_thread
 from logitshape.data.table import Table
 from logitshape.data.training import Outcome
@@ -15,14 +14,16 @@ from logitshape.selection.adjusters import fixed_terms, numeric_terms
 from logitshape.selection.column import Column
 from logitshape.selection.progress import progress
 from logitshape.selection.results import Selection
-from logitshape.selection.screening import screened_out
+from logitshape.selection.screening import Screen
 from logitshape.selection.search import read_column
 from logitshape.selection.settings import Settings
 from logitshape.selection.trials import PERFECT, Adjusters, Job, Sample, Trial, run_trials
 from logitshape.transforms.form import Form
 
 MAX_CYCLES = 5
-SCREENED_ABOVE = 100_000
+_SOME_ROWS, _MANY_ROWS, _MANY_MODELS = 2_000, 100_000, 20
+# Screening lets through what could win, or for the report, all that has any support.
+_COULD_WIN, _SUPPORTED = 1.0, 4.0
 
 
 @dataclass
@@ -44,13 +45,18 @@ class _Pair:
             target[:] = term if len(rows) == len(term) else term.take(rows)
         return stacked
 
-    def adopt(self, keep: Mask, trial: Trial) -> None:
-        if trial.linear is not None and keep.all():
-            self.linear = trial.linear()
-        elif trial.linear is not None and self.linear is not None:
-            self.linear[keep] = trial.linear()
-        else:
+    def adopt(self, keep: Mask, sample: Sample | None, trial: Trial) -> Sample | None:
+        """Make a trial the present fit, and give the sample that starts from it."""
+        if trial.linear is None or sample is None or sample.adjusters is None:
             self.linear = None
+            return sample
+        start = trial.linear()
+        if keep.all():
+            self.linear = start
+        elif self.linear is not None:
+            self.linear[keep] = start
+        adjusters = Adjusters.of(sample.adjusters.raw, start, sample.sign, sample.weights)
+        return replace(sample, adjusters=adjusters)
 
 
 class _Search:
@@ -62,9 +68,9 @@ class _Search:
         outcome: Outcome,
         columns: dict[int, Column],
         settings: Settings,
-        screen: bool,
+        winners_only: bool,
     ) -> None:
-        self.columns, self.settings, self.screen = columns, settings, screen
+        self.columns, self.settings, self.winners_only = columns, settings, winners_only
         self.chosen = dict.fromkeys(columns, "identity")
         self.values = {j: table.floats(j)[outcome.rows] for j in columns}
         self.terms = {
@@ -105,26 +111,37 @@ class _Search:
 
         return sorted(self.columns, key=likelihood_without)
 
-    def visit(self, j: int) -> Selection:
+    def screens(self, j: int) -> bool:
+        """Say whether fitting all of column `j`'s candidates would take too long."""
+        rows, models = len(self.values[j]), len(self.columns[j].models)
+        costly = rows > _MANY_ROWS or (rows > _SOME_ROWS and models > _MANY_MODELS)
+        # One step predicts the likelihood, which the RSS follows only roughly.
+        able = self.settings.backend is None and self.settings.criterion != "aic_rss"
+        return able and (costly or self.winners_only)
+
+    def visit(self, j: int, slack: float) -> Selection:
         """Score column `j`'s candidates beside the other terms, and adopt the winner."""
         column, values = self.columns[j], self.values[j]
         scored = (values >= column.fences[0]) & (values <= column.fences[1])
         pairs = [self.pairs[event] for event in column.events]
         kept, samples = zip(*(self._sample(j, pair, scored) for pair in pairs), strict=True)
         trials: dict[str, Sequence[Trial]] = {}
-        if self.screen:
-            trials |= screened_out(column, samples, self.chosen[j], self.settings.criterion)
-        forms = {model: form for model, form in column.models.items() if model not in trials}
-        by_pair = [self._trials(sample, list(forms.values())) for sample in samples]
-        trials |= {model: [found[i] for found in by_pair] for i, model in enumerate(forms)}
-        selection = column.select(trials, self.settings)
-        if selection.shape and (winner := selection.winner):
-            self.chosen[j] = winner.model
-            with np.errstate(all="ignore"):
-                self.terms[j] = numeric_terms(values, selection.shape.form)
-            for pair, keep, trial in zip(pairs, kept, trials[winner.model], strict=True):
-                pair.adopt(keep, trial)
-        return selection
+        screen = None
+        while True:
+            if self.screens(j) and (screen is None or screen.present != self.chosen[j]):
+                screen = Screen.of(column, samples, self.chosen[j], self.settings)
+            settled = trials | (screen.rule_out(trials, slack) if screen else {})
+            forms = {model: form for model, form in column.models.items() if model not in settled}
+            if not forms:
+                return column.select(settled, self.settings)
+            by_pair = [self._trials(sample, list(forms.values())) for sample in samples]
+            trials |= {model: [found[i] for found in by_pair] for i, model in enumerate(forms)}
+            winner = column.ranking(trials, self.settings).winner
+            if winner and winner.model != self.chosen[j]:
+                self.chosen[j] = winner.model
+                with np.errstate(all="ignore"):
+                    self.terms[j] = numeric_terms(values, column.models[winner.model])
+                samples = tuple(map(_Pair.adopt, pairs, kept, samples, trials[winner.model]))
 
     def _trials(self, sample: Sample | None, forms: Sequence[Form]) -> list[Trial]:
         if sample is None:
@@ -146,8 +163,7 @@ class _Search:
                 keep[keep] = ~base.separation.separated
             start = base.linear(raw) if start is None else start[keep]
         sign, weights = pair.sign[keep], pair.weights[keep]
-        whitened = whitened_design(raw, weights)[0]
-        adjusters = Adjusters(raw, whitened, pair_products(whitened), start)
+        adjusters = Adjusters.of(raw, start, sign, weights)
         return keep, Sample(self.values[j][pair.rows[keep]], sign, weights, None, adjusters)
 
 
@@ -158,7 +174,6 @@ def search_adjusted(
 
     On large data, and for `winners_only`, hopeless candidates are not fitted to the end.
     """
-    screen = settings.backend is None and (winners_only or table.n_rows > SCREENED_ABOVE)
     selections: dict[int, Selection] = {}
     columns: dict[int, Column] = {}
     for j, name in enumerate(table.names):
@@ -170,7 +185,7 @@ def search_adjusted(
             selections[j] = Selection.passed_over(name, reason or "")
     with one_blas_thread():
         settled = not columns or _cycle(
-            _Search(table, outcome, columns, settings, screen), selections
+            _Search(table, outcome, columns, settings, winners_only), selections
         )
     remarks = []
     if not settled:
@@ -185,16 +200,17 @@ def _cycle(search: _Search, selections: dict[int, Selection]) -> bool:
     order = search.order()
     # A column's scores stand for as long as no other column changes.
     stale = set(order)
-    for _ in range(MAX_CYCLES):
-        changed = False
+    for cycle in range(MAX_CYCLES):
+        changed, reported = False, cycle > 0 and not search.winners_only
         with progress(search.settings.verbose, len(order)) as advance:
             for j in order:
                 if j in stale:
-                    stale.discard(j)
-                    before, selections[j] = search.chosen[j], search.visit(j)
+                    before = search.chosen[j]
+                    selections[j] = search.visit(j, _SUPPORTED if reported else _COULD_WIN)
                     if search.chosen[j] != before:
-                        # Screening is sharpest from the winner's own fit, so it goes again too.
-                        stale, changed = {i for i in order if i != j or search.screen}, True
+                        stale, changed = set(order), True
+                    if reported or search.winners_only or not search.screens(j):
+                        stale.discard(j)
                 advance(1)
         if not stale:
             return True

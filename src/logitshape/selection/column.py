@@ -18,7 +18,7 @@ from logitshape.selection.settings import Settings
 from logitshape.selection.shape import Shape
 from logitshape.selection.trials import NOT_FINITE, Trial, pooled
 from logitshape.transforms.form import Form
-from logitshape.transforms.transform import NotApplicable, Transform
+from logitshape.transforms.transform import NotApplicable, Term, Transform
 
 ROWS_PER_SLOPE = 5
 
@@ -142,6 +142,14 @@ class Column:
         rough = {transform.name for transform in self.candidates if not transform.smooth}
         return {model: form for model, form in self.models.items() if form.name not in rough}
 
+    @cached_property
+    def distinct_terms(self) -> tuple[Form, list[list[int]]]:
+        """All models' terms as one form, each term once, and where each model's are."""
+        places: dict[Term, int] = {}
+        forms = self.models.values()
+        members = [[places.setdefault(term, len(places)) for term in form.terms] for form in forms]
+        return Form("all", tuple(places)), members
+
     def scores(self, trials: Mapping[str, Sequence[Trial]]) -> list[Score]:
         """Add up each model's trials, one per event class. Models with none are left out."""
         scores = []
@@ -157,8 +165,11 @@ class Column:
         if status is Status.SKIPPED:
             return Score(form.name, status, note, form.text)
         note = f"{note}; {self.note}" if note and self.note else note or self.note
-        k = (1 + len(form.terms)) * len(self.events) + form.searched
-        return Score(form.name, status, note, form.text, model, self.n, k, rss, value)
+        return Score(form.name, status, note, form.text, model, self.n, self.k(form), rss, value)
+
+    def k(self, form: Form) -> int:
+        """Count a form's coefficients in all two-class fits, and the constants searched for it."""
+        return (1 + len(form.terms)) * len(self.events) + form.searched
 
     @property
     def margin(self) -> float:

@@ -1,47 +1,116 @@
-"""Ruling out adjusted candidates by one least-squares step from the present fit."""
+"""Ruling out adjusted candidates by one least-squares step from the present fit.
 
-import math
-from collections.abc import Sequence
+Candidates share terms (44 fractional polynomials have 16), so one weighted Gram matrix of the
+adjusters and the distinct terms gives every candidate's step.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from logitshape._arrays import Floats
+from logitshape._arrays import Floats, Mask
+from logitshape.backends.conditioning import row_blocks
 from logitshape.selection.column import Column
-from logitshape.selection.results import Status
-from logitshape.selection.trials import Job, Sample, Trial, batches, whitened_batch
+from logitshape.selection.criteria import criterion_values
+from logitshape.selection.results import Score, Status
+from logitshape.selection.settings import Settings
+from logitshape.selection.trials import Sample, Trial
 from logitshape.transforms.form import Form
 
-# The step is exact for the present form, and errs more the further a candidate is from it.
-_SLACK = 10.0
-_SLACK_SHARE = 0.3
+_CLEAR_LEAD = 1.0
+_DOMINANT = 0.5
+_READABLE = 1e-11  # the least eigenvalue of a correlation matrix that rounding leaves intact
 
 
-def screened_out(
-    column: Column, samples: Sequence[Sample | None], present: str, criterion: str
-) -> dict[str, Sequence[Trial]]:
-    """Give a skipped trial for each model that trails the best by far."""
-    models, forms = list(column.models), list(column.models.values())
-    sizes = np.array([len(form.terms) * len(samples) + form.searched for form in forms])
-    values = sizes * (math.log(column.n) if criterion == "bic" else 2.0)
-    for sample in samples:
-        values -= 0.0 if sample is None else _promises(sample, forms)
-    behind = dict(zip(models, (values - np.nanmin(values)).tolist(), strict=True))
-    # The step predicts the likelihood, which the RSS follows only roughly.
-    slack = (_SLACK + _SLACK_SHARE * behind[present]) * (3 if criterion == "aic_rss" else 1)
-    note = "screened out: a first step leaves it about {:,.0f} behind the best".format
-    return {
-        model: [Trial(Status.SKIPPED, note=note(gap))]
-        for model, gap in behind.items()
-        if gap > slack and model not in ("identity", present)
-    }
+@dataclass(frozen=True)
+class Screen:
+    """The criterion as one step predicts it for each model, from the fit of the `present` one."""
+
+    present: str
+    scores: dict[str, Score]
+    values: dict[str, float]
+    criterion: str
+
+    @classmethod
+    def of(
+        cls, column: Column, samples: Sequence[Sample | None], present: str, settings: Settings
+    ) -> "Screen":
+        """Take the step. A model that it cannot judge is left out, and so never ruled out."""
+        gains = sum((_promises(s, column) for s in samples if s), np.zeros(len(column.models)))
+        scores = {
+            model: Score(model, Status.OK, n=column.n, k=column.k(form), log_likelihood=gain / 2)
+            for (model, form), gain in zip(column.models.items(), gains.tolist(), strict=True)
+            if np.isfinite(gain)
+        }
+        if present not in scores:
+            return cls(present, {}, {}, settings.criterion)
+        values = criterion_values(list(scores.values()), settings)
+        return cls(present, scores, dict(zip(scores, values, strict=True)), settings.criterion)
+
+    def rule_out(self, fitted: Collection[str], slack: float) -> dict[str, Sequence[Trial]]:
+        """Give a skipped trial for each model that trails by more than about `slack`.
+
+        A model that was `fitted` and lost sets no standard: its promise was empty.
+        """
+        waiting = {model: value for model, value in self.values.items() if model not in fitted}
+        if not waiting:
+            return {}
+        needed = {"identity", self.present}
+        if self.criterion == "closed_test":
+            # The test compares the best model of each size, however far behind it is.
+            worst_first = sorted(self.values, key=self.values.__getitem__, reverse=True)
+            needed.update({self.scores[model].k: model for model in worst_first}.values())
+        present = self.values[self.present]
+        best = min(present, *waiting.values())
+        # The step errs more the further a model is from the present one. While one promises to
+        # win clearly, it goes first, and the rest are judged from its fit.
+        limit = best if best < present - _CLEAR_LEAD else present + slack
+        note = "screened out: a first step leaves it about {:,.0f} behind the winner".format
+        return {
+            model: [Trial(Status.SKIPPED, note=note(value - present))]
+            for model, value in waiting.items()
+            if value > limit and model not in needed
+        }
 
 
-def _promises(sample: Sample, forms: Sequence[Form]) -> Floats:
-    assert sample.adjusters is not None
-    jobs = [Job(sample, form) for form in forms]
-    promises = np.empty(len(jobs))
+def _promises(sample: Sample, column: Column) -> Floats:
+    """Give twice the log-likelihood that each model adds in one step; NaN if that is unclear."""
+    terms, members = column.distinct_terms
+    promises = np.full(len(members), np.nan)
     with np.errstate(all="ignore"):
-        for positions in batches(jobs):
-            batch = whitened_batch([jobs[i] for i in positions])[0]
-            promises[positions] = batch.working_fit(sample.adjusters.start)[1]
+        gram, gradient, readable = _partial_gram(sample, terms)
+    for size in set(map(len, members)):
+        which = np.flatnonzero([len(member) == size for member in members])
+        index = np.array([members[i] for i in which])
+        values, vectors = np.linalg.eigh(gram[index[:, :, None], index[:, None, :]])
+        along = np.vecdot(vectors.mT, gradient[index][:, None])
+        clear = (values > _READABLE) & readable[index]
+        promises[which] = (along**2 / np.where(clear, values, np.nan)).sum(axis=1)
     return promises
+
+
+def _partial_gram(sample: Sample, terms: Form) -> tuple[Floats, Floats, Mask]:
+    """Give the scaled terms' Gram matrix and gradient net of the adjusters, and which to trust."""
+    assert sample.adjusters is not None
+    shared, bend, response = sample.adjusters.whitened, *sample.adjusters.step
+    k0, size = len(shared), len(shared) + len(terms.terms)
+    gram, gradient, peak = np.zeros((size, size)), np.zeros(size), np.zeros(size - k0)
+    # Any central value will do to keep a large offset out of the squares.
+    some = np.sort(sample.values[:: len(bend) // 100 + 1])
+    centre = np.array(terms.evaluate(some[len(some) // 2, None]))
+    for rows in row_blocks(len(bend), 4):
+        design = np.vstack((shared[:, rows], *terms.evaluate(sample.values[rows])))
+        design[k0:] -= centre
+        gradient += design @ response[rows]
+        design *= np.sqrt(bend[rows])
+        gram += design @ design.T
+        peak = np.maximum(peak, np.abs(design[k0:]).max(axis=1))
+    scale = 1 / np.sqrt(gram.diagonal()[k0:])
+    # The adjusters are orthogonal under these weights.
+    slopes = gram[:k0, k0:] / gram[0, 0]
+    net = (gram[k0:, k0:] - gram[k0:, :k0] @ slopes) * np.outer(scale, scale)
+    pull = (gradient[k0:] - gradient[:k0] @ slopes) * scale
+    # A row that dominates a term pins the step down, though a full fit could leave it behind.
+    readable = (peak * scale) ** 2 < _DOMINANT
+    return np.where(np.isfinite(net), net, 0.0), np.where(readable, pull, 0.0), readable

@@ -10,9 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from logitshape._arrays import Floats
-from logitshape.backends.binary import Batch, Verdict
+from logitshape.backends.binary import (
+    Batch,
+    Verdict,
+    WorkingResponse,
+    pair_products,
+    working_response,
+)
 from logitshape.backends.conditioning import Basis, whiten
-from logitshape.backends.estimate import estimate
+from logitshape.backends.estimate import estimate, whitened_design
+from logitshape.backends.leverage import untangle
 from logitshape.backends.protocol import Backend
 from logitshape.backends.refit import refit
 from logitshape.selection.results import Status
@@ -23,12 +30,23 @@ _ADJUSTED_POINTS = 1 << 23  # these share the work on the adjusters, so only mem
 
 
 class Adjusters(NamedTuple):
-    """The other predictors' terms, raw and whitened, and the log-odds of a nearby fit."""
+    """The other predictors' terms, and the least-squares `step` from a nearby fit.
+
+    The terms are `whitened` under that step's weights, in which a row that is far out and
+    already certain has no say.
+    """
 
     raw: Floats
     whitened: Floats
     pairs: Floats | None
-    start: Floats
+    step: WorkingResponse
+
+    @classmethod
+    def of(cls, raw: Floats, linear: Floats, sign: Floats, weights: Floats) -> "Adjusters":
+        """Prepare terms for fits that start from the log-odds `linear`."""
+        step = working_response(linear, sign, weights)
+        whitened = whitened_design(raw, step.bend)[0]
+        return cls(raw, whitened, pair_products(whitened), step)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +101,9 @@ def pooled(trials: Sequence[Trial]) -> Trial:
 
 def run_trials(jobs: Sequence[Job], backend: Backend | None = None) -> list[Trial]:
     """Give a trial per job, in order. Jobs with adjusters all have the same sample."""
+    # Once glibc has freed a block this large, it keeps the work arrays' pages between steps
+    # instead of faulting them in afresh, which is a tenth of the time on mid-sized data.
+    np.empty(32 * BATCH_POINTS)
     trials: dict[int, Trial] = {}
     with np.errstate(all="ignore"):
         for positions in batches(jobs):
@@ -112,8 +133,9 @@ def batches(jobs: Sequence[Job]) -> Iterator[list[int]]:
 
 def whitened_batch(jobs: Sequence[Job]) -> tuple[Batch, Basis]:
     """Compute and whiten the terms of some jobs."""
-    batch = _stack(jobs)
-    return batch, whiten(batch.own, batch.weights, batch.shared)
+    batch, adjusters = _stack(jobs), jobs[0].sample.adjusters
+    weights = adjusters.step.bend[None] if adjusters else batch.weights
+    return batch, whiten(batch.own, weights, batch.shared)
 
 
 def _stack(jobs: Sequence[Job]) -> Batch:
@@ -141,7 +163,7 @@ def _stack(jobs: Sequence[Job]) -> Batch:
 def _run(jobs: Sequence[Job], backend: Backend | None) -> list[Trial]:
     batch, basis = whitened_batch(jobs)
     adjusters = jobs[0].sample.adjusters
-    coef, verdict = batch.fit(batch.working_fit(adjusters.start)[0] if adjusters else None)
+    coef, verdict = batch.fit(batch.working_fit(adjusters.step) if adjusters else None)
     doubts = _doubts(jobs, basis, coef, verdict.log_likelihood, verdict.rss)
     trials = trials_at(verdict, doubts)
     for member, job in enumerate(jobs):
@@ -172,7 +194,7 @@ def _doubts(jobs: Sequence[Job], basis: Basis, coef: Floats, value: Floats, rss:
         members = np.array([job.sample.check is not None for job in jobs])
         raw = _stack(checks)
         batch = Batch(raw.shared, basis.subset(members).apply(raw.own), raw.sign, raw.weights)
-        scores, moves = batch.forecast(coef[members])
+        scores, moves = batch.forecast(coef[members])[2:]
         # Errors of opposite sign in different bins can cancel, hence the margin.
         doubts[:, members] = 2 * (np.abs(scores - [value[members], rss[members]]) + np.abs(moves))
     return np.where(np.isnan(doubts), np.inf, doubts)
@@ -184,13 +206,15 @@ def _careful_trial(job: Job, backend: Backend | None) -> Trial:
     terms = np.array(form.evaluate(sample.values))
     if not np.isfinite(terms).all():
         return NOT_FINITE
+    untangle(terms)
     if sample.adjusters:
         terms = np.vstack((sample.adjusters.raw, terms))
     fit = estimate(terms, sample.sign, sample.weights)
     value, rss, converged = float(fit.log_likelihood), float(fit.rss), fit.converged
     if backend is not None and converged:
         value, rss, converged = refit(backend, fit, terms, sample.sign, sample.weights)
-    trial = Trial(Status.OK, value, rss)
+    linear = partial(fit.linear, terms) if sample.adjusters else None
+    trial = Trial(Status.OK, value, rss, linear=linear)
     if not converged:
         trial = Trial(Status.NOT_CONVERGED, value, rss, _STALLED)
     elif fit.separation is not None:
