@@ -1,29 +1,60 @@
 """Find the form that makes each predictor linear in the logit; fit, check and ship the model."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-_HOMES = {
-    "Transform": "transforms",
-    "TransformSelector": "selector",
-    "LogisticModel": "model",
-    "classification_table": "evaluation",
-    "hosmer_lemeshow": "evaluation",
-    "likelihood_ratio_test": "evaluation",
-    "check_assumptions": "inspection.assumptions",
-    "validate": "inspection.validation",
-    "odds_ratios": "inspection.odds",
-    "bootstrap_selection": "inspection.bootstrap",
-    "to_json": "export",
-    "from_json": "export",
-    "to_sql": "export",
-    "html_report": "display.report",
-}
+from logitshape.evaluation import classification_table, hosmer_lemeshow, likelihood_ratio_test
+from logitshape.model import LogisticModel
+from logitshape.selector import TransformSelector
+from logitshape.transforms import Transform
 
+__version__ = "0.1.0"
 
-def __getattr__(name: str) -> Any:
-    if name == "plots":
-        return import_module("logitshape.display.plots")
-    if name not in _HOMES:
-        raise AttributeError(name)
-    return getattr(import_module(f"logitshape.{_HOMES[name]}"), name)
+__all__ = [
+    "LogisticModel",
+    "Transform",
+    "TransformSelector",
+    "bootstrap_selection",
+    "check_assumptions",
+    "classification_table",
+    "from_json",
+    "hosmer_lemeshow",
+    "html_report",
+    "likelihood_ratio_test",
+    "odds_ratios",
+    "plots",
+    "to_json",
+    "to_sql",
+    "validate",
+]
+
+if TYPE_CHECKING:
+    from logitshape.display import plots
+    from logitshape.display.report import html_report
+    from logitshape.export import from_json, to_json, to_sql
+    from logitshape.inspection.assumptions import check_assumptions
+    from logitshape.inspection.bootstrap import bootstrap_selection
+    from logitshape.inspection.odds import odds_ratios
+    from logitshape.inspection.validation import validate
+else:
+    # The upper layers load on first use, which keeps the import of the estimators quick.
+    _HOMES = {
+        "bootstrap_selection": "inspection.bootstrap",
+        "check_assumptions": "inspection.assumptions",
+        "from_json": "export",
+        "html_report": "display.report",
+        "odds_ratios": "inspection.odds",
+        "plots": "display.plots",
+        "to_json": "export",
+        "to_sql": "export",
+        "validate": "inspection.validation",
+    }
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'logitshape' has no attribute {name!r}")
+        module = import_module(f"logitshape.{_HOMES[name]}")
+        return module if name == "plots" else getattr(module, name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, ndtri
-from sklearn.pipeline import Pipeline
 
 from logitshape._arrays import Floats
 from logitshape.data.coding import Coding
@@ -168,6 +167,8 @@ class FittedModel:
 
 def unnest(model: Any) -> tuple[list[tuple[str, Any]], Any]:
     """Give the named steps before the last estimator of any nest of Pipelines, and that one."""
+    from sklearn.pipeline import Pipeline  # slow to import
+
     steps: list[tuple[str, Any]] = []
     while isinstance(model, Pipeline) and model.steps:
         steps, model = steps + list(model.steps[:-1]), model.steps[-1][1]
