@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 from logitshape.data.labels import numeric_text_example, read_labels, spelling_variants
+from logitshape.data.training import read_training
+from logitshape.errors import InputError
 
 
 @pytest.mark.parametrize(
@@ -63,3 +65,46 @@ def test_signs_and_digits_keep_labels_apart(levels):
 def test_codes_and_levels(values, codes, levels):
     labels = read_labels(values)
     assert (labels.codes.tolist(), labels.levels) == (codes, levels)
+
+
+def _outcome_with(first, second, rare):
+    y = np.array([first] * 30 + [second] * 20 + [rare], dtype=object)
+    return read_training(np.zeros((len(y), 1)), y)[1]
+
+
+@pytest.mark.parametrize(
+    ("labels", "mistake"),
+    [
+        (("no", "yes", "yse"), "typing error for 'yes'"),
+        (("no", "yes", "noo"), "typing error for 'no'"),
+        (("no", "yes", "Y"), "typing error for 'yes'"),
+        (("benign", "malignant", "malignent"), "typing error for 'malignant'"),
+        (("female", "male", "femal"), "typing error for 'female'"),
+        (("no", "yes", "Unknown"), "missing outcome"),
+        ((0, 1, -999), "missing outcome"),
+        (("no", "yes", "Grand Total"), "row of totals"),
+        ((0, 1, 20), "row of totals"),
+    ],
+)
+def test_a_single_row_that_looks_like_a_slip_is_refused(labels, mistake):
+    with pytest.raises(InputError, match=mistake):
+        _outcome_with(*labels)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        (0, 1, 2),
+        (0, 1, -1),
+        (3, 5, 9),
+        ("a", "b", "c"),
+        ("cat", "dog", "rat"),
+        ("mild", "severe", "none"),
+        ("setosa", "versicolor", "virginica"),
+        ("grade A", "grade B", "grade C"),
+        ("stage I", "stage II", "stage III"),
+        ("control", "dose 1", "dose 2"),
+    ],
+)
+def test_any_other_class_may_have_a_single_row(labels):
+    assert set(_outcome_with(*labels).classes) == set(labels)

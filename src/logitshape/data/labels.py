@@ -29,6 +29,9 @@ GAP_MARKS = frozenset(
     | {"#n/a", "#null!", "#value!", "#div/0!"}
 )
 _GAP_WORDS = GAP_MARKS | {"none", "missing", "unknown"}
+_GAP_CODE = re.compile(r"-9+|99+")
+_TOTAL = re.compile(r"(?:grand |sub-?)?totals?:?|sum:?")
+_LONG_WORD = 5  # letters; in a shorter word, one other letter often makes another word
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,36 @@ def spelling_variants(levels: Sequence[Hashable]) -> list[Hashable]:
         text = unicodedata.normalize("NFKC", str(level)).casefold()
         groups.setdefault(_NOISE.sub("", text) or text, []).append(level)
     return [level for group in groups.values() if len(group) > 1 for level in group]
+
+
+def slip(label: Hashable, first: Hashable, second: Hashable) -> str | None:
+    """Say what mistake a rare `label` looks like beside two common ones, if any."""
+    text, *common = (str(value).strip().casefold() for value in (label, first, second))
+    # "None" is as often the lowest grade of an outcome as it is a gap.
+    if text in _GAP_WORDS - {"none"} or _GAP_CODE.fullmatch(text.removesuffix(".0")):
+        return "a missing outcome"
+    if _TOTAL.fullmatch(text):
+        return "a row of totals"
+    # Where the common labels are near-copies too, as "grade A" and "grade B", they form a series.
+    if isinstance(label, str) and not _mistypes(*common) and not _mistypes(*common[::-1]):
+        for word, meant in zip(common, (first, second), strict=True):
+            if _mistypes(text, word):
+                return f"a typing error for {meant!r}"
+    return None
+
+
+def _mistypes(text: str, word: str) -> bool:
+    """Say whether `text` is the initial of `word`, or one keystroke away from it."""
+    typed, meant = text, word
+    while typed and typed[0] == meant[:1]:
+        typed, meant = typed[1:], meant[1:]
+    while typed and typed[-1] == meant[-1:]:
+        typed, meant = typed[:-1], meant[:-1]
+    if len(word) < 2 or not (typed + meant).isalpha():
+        return False
+    swapped = len(typed) == 2 and typed == meant[::-1]
+    replaced = len(typed) == len(meant) == 1 and len(word) >= _LONG_WORD
+    return text == word[0] or len(typed + meant) == 1 or swapped or replaced
 
 
 def numeric_text_example(levels: Sequence[Hashable]) -> str | None:

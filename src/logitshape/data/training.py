@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from logitshape._arrays import Floats, Ints
-from logitshape.data.labels import GAP_MARKS, Labels, spelling_variants
+from logitshape.data.labels import GAP_MARKS, Labels, slip, spelling_variants
 from logitshape.data.table import Kind, Table, read_table, read_vector
 from logitshape.errors import DataWarning, InputError, ParameterError, counted, listing, warn
 
 MAX_CLASSES = 30
-_COMMON_CLASS = 10  # rows; beside two such classes, one with a single row is a slip
+_COMMON_CLASS = 10  # rows; beside two such classes, one with a single row may be a slip
 
 
 @dataclass(frozen=True)
@@ -166,15 +166,19 @@ def check_classes(classes: Sequence[Any], kind: Kind | None = None) -> None:
         )
 
 
-def refuse_stray_classes(classes: Sequence[Hashable], totals: Sequence[float]) -> None:
-    """Refuse single rows that turn a binary outcome into one of several classes."""
-    strays = [label for label, total in zip(classes, totals, strict=True) if total == 1]
-    if strays and len(classes) - len(strays) == 2 and sorted(totals)[-2] >= _COMMON_CLASS:
-        raise InputError(
-            f"y has two classes, and beside them {listing(strays)} on a single row, as from a "
-            "typing error or a row of totals. Correct or drop that row, or use the category "
-            "dtype if it is a class."
-        )
+def refuse_stray_classes(classes: Sequence[Any], totals: Sequence[float]) -> None:
+    """Refuse a single row that looks like a mistake, and would add a class to a binary outcome."""
+    common = {label: total for label, total in zip(classes, totals, strict=True) if total != 1}
+    if len(common) != 2 or min(common.values()) < _COMMON_CLASS:
+        return
+    numeric = all(isinstance(label, int | float) for label in common)
+    column_sum = sum(label * total for label, total in common.items()) if numeric else None
+    for label in (label for label in classes if label not in common):
+        if mistake := "a row of totals" if label == column_sum else slip(label, *common):
+            raise InputError(
+                f"y has two classes, and beside them {label!r} on a single row, which looks like "
+                f"{mistake}. Correct or drop that row, or use the category dtype if it is a class."
+            )
 
 
 def require_two_classes(classes: Sequence[Hashable]) -> None:
