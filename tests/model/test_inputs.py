@@ -8,8 +8,9 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
+from sklearn.pipeline import make_pipeline
 
-from logitshape import LogisticModel
+from logitshape import LogisticModel, TransformSelector
 from logitshape.errors import DataWarning, FitWarning, InputError, ParameterError
 from tests.model.examples import births, housing, simulated
 
@@ -261,3 +262,26 @@ def test_a_fit_that_raises_changes_nothing(settings):
         model.fit(*housing())
     assert vars(model).keys() == before.keys()
     assert all(vars(model)[name] is value for name, value in before.items())
+
+
+def test_the_advice_on_gaps_that_the_selector_leaves_works():
+    rows = np.arange(300)
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(
+        {
+            "income": np.where(rows < 30, np.nan, rng.lognormal(size=300)),
+            "married": np.where(rows % 50 == 1, np.nan, rows % 3 > 0),
+            "job": pd.Categorical(rng.choice(["a", "b", "c", None], 300, p=[0.2, 0.2, 0.5, 0.1])),
+            "home": rng.choice(["own", "rent", None], 300, p=[0.7, 0.2, 0.1]),
+        }
+    )
+    outcome = rng.random(300) < 0.5
+    with pytest.raises(InputError, match=r"missing='indicator'\) can fill 'income'\."):
+        LogisticModel().fit(data, outcome)
+    pipeline = make_pipeline(TransformSelector(missing="indicator"), LogisticModel())
+    with pytest.raises(InputError) as caught:
+        pipeline.fit(data, outcome)
+    fills = {"married": 1.0, "job": "c", "home": "own"}
+    assert f"X.fillna({fills})" in str(caught.value)
+    assert "indicator" not in str(caught.value)
+    assert pipeline.fit(data.fillna(fills), outcome)[-1].statistics_["n"] == 300

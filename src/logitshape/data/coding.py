@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -88,6 +89,37 @@ class Coding:
         named = ", ".join(f"{name!r} ({counted(n, 'row')})" for name, n in found[:10])
         more = f" and {len(found) - 10} more columns" if len(found) > 10 else ""
         return f"X has missing values (NaN) in {named}{more}."
+
+    def advise_filling(self, terms: Floats) -> str:
+        """Say how to fill the gaps in a design. The selector fills only continuous columns."""
+        continuous, empty, commonest = [], [], {}
+        for predictor, part in zip(self.predictors, self.slices, strict=True):
+            if not (gaps := np.isnan(terms[part.start])).any():
+                continue
+            seen = terms[part][:, ~gaps]
+            values, counts = np.unique(seen[0], return_counts=True)
+            if predictor.levels is not None:
+                # The baseline has no term; a lone level has one, and is then the only choice.
+                counts = np.append(seen.shape[1] - seen.sum(), seen.sum(axis=1))
+                commonest[predictor.name] = predictor.levels[
+                    counts[-len(predictor.levels) :].argmax()
+                ]
+            elif len(values) > 2:
+                continuous.append(predictor.name)
+            elif len(values):
+                commonest[predictor.name] = values[counts.argmax()].item()
+            else:
+                empty.append(predictor.name)
+        advice = [f"Leave out {listing(empty)}, with no value at all."] if empty else []
+        if continuous:
+            advice.append(f"TransformSelector(missing='indicator') can fill {listing(continuous)}.")
+        if commonest:
+            advice.append(
+                "TransformSelector leaves the gaps in two-valued and categorical columns: give "
+                "those a level of their own, or the most frequent value, as with "
+                f"X.fillna({dict(islice(commonest.items(), 10))})."
+            )
+        return " ".join(advice)
 
 
 def _is_numeric_array(table: Table) -> bool:

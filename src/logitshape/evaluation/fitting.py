@@ -45,8 +45,8 @@ def read_cases(table: Table, outcome: Outcome, reference: Hashable, *, drop: boo
         gaps, complete = coding.describe_gaps(terms), ~np.isnan(terms).any(axis=0)
         if not drop:
             raise InputError(
-                f"{gaps} Pass missing='drop' to fit the complete rows, or fill the gaps first, "
-                "for example with TransformSelector(missing='indicator')."
+                f"{gaps} Pass missing='drop' to fit the complete rows, or fill the gaps first. "
+                + coding.advise_filling(terms)
             )
         n_incomplete = int(np.count_nonzero(~complete))
         outcome = outcome.restrict(np.arange(table.n_rows)[outcome.rows][complete])
