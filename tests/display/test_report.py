@@ -183,9 +183,10 @@ def test_weights_are_used_and_missed(small, figures):
     _, X, y = small
     weights = np.full(len(y), 3)
     model = LogisticModel().fit(X, y, weights)
-    text = Page(html_report(model, X, y, sample_weight=weights)).text
-    assert "Not run: the rows have weights" in text
-    assert "The model was fitted on" not in text
+    page = Page(html_report(model, X, y, sample_weight=weights))
+    (size,) = (row[2] for row in page.rows if row[0] == "Rows per parameter")
+    assert float(size) == pytest.approx(996 / (X.shape[1] + 1), abs=0.5)
+    assert "The model was fitted on" not in page.text
     assert "fitted on 996 observations" in Page(html_report(model, X, y)).text
 
 

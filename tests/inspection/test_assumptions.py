@@ -109,3 +109,14 @@ def test_three_classes_against_statsmodels():
 def test_no_usable_column():
     with pytest.raises(InputError, match="'a' looks numeric but is text"):
         check_assumptions(X[["a"]].astype(str), Y)
+
+
+def test_weights_count_as_rows():
+    data, y = births()
+    weights = np.arange(len(y)) % 4
+    table = check_assumptions(data, y, sample_weight=weights)
+    rows = np.arange(len(y)).repeat(weights)
+    repeated = check_assumptions(data.iloc[rows], y.iloc[rows])
+    alike = ~table["check"].isin(["repeated_rows", "serial_correlation"])
+    pd.testing.assert_frame_equal(table[alike], repeated[alike], rtol=1e-6)
+    assert table.set_index("check").loc["serial_correlation", "passed"] is pd.NA

@@ -50,7 +50,7 @@ def html_report(
     path : str or Path, optional
         A file to write. It is replaced in one step, and so is never half-written.
     sample_weight : array or Series, optional
-        Frequencies. The assumption checks take none, and are then left out.
+        Frequencies, as in the fit.
     title : str, optional
         The heading of the page.
     observations : bool, default=True
@@ -107,10 +107,12 @@ def html_report(
         parts["summary"] = last.summary().to_html()
         names = [type(step).__name__ for _, step in steps.steps] if steps else []
         parts["methods"].append(wording.model_methods(state, names, bool(studies)))
-        parts["weighted"], parts["checks"] = sample_weight is not None, []
-        if checks and sample_weight is None:
+        parts["checks"] = []
+        if checks:
             terms, curves = X if steps is None else steps.transform(X), _curves(steps, last)
-            parts["checks"] = list(contents.checks_part(terms, y, curves, observations))
+            parts["checks"] = list(
+                contents.checks_part(terms, y, sample_weight, curves, observations)
+            )
     page = _render(title=heading if title is None else title, **parts)
     if target is not None:
         _replace(target, page)

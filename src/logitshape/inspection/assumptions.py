@@ -24,7 +24,7 @@ _BY_DESIGN = Finding(
 )
 
 
-def check_assumptions(X: Any, y: Any) -> pd.DataFrame:
+def check_assumptions(X: Any, y: Any, *, sample_weight: Any = None) -> pd.DataFrame:
     """Check the assumptions of the model that has every column of `X` as a linear term.
 
     Rows with gaps, and columns that the model would refuse, are reported and left out.
@@ -34,6 +34,8 @@ def check_assumptions(X: Any, y: Any) -> pd.DataFrame:
     X : table of shape (rows, columns)
         To check chosen forms, pass the transformed table.
     y : array-like of shape (rows,)
+    sample_weight : array-like of shape (rows,), optional
+        Frequencies. They do not count as repeated rows, and leave serial correlation open.
 
     Returns
     -------
@@ -49,7 +51,7 @@ def check_assumptions(X: Any, y: Any) -> pd.DataFrame:
     >>> checks.loc[(checks["check"] == "vif") & ~checks["passed"], "feature"].tolist()
     ['mean radius', 'mean area']
     """
-    table, outcome = read_training(X, y)
+    table, outcome = read_training(X, y, sample_weight)
     table, refused = _usable(table, outcome)
     cases = read_cases(table, outcome, None, drop=True)
     model, coding = FitChecks(cases), cases.coding

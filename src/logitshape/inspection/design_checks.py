@@ -68,7 +68,7 @@ def multicollinearity(cases: Cases) -> Iterator[Finding]:
     turned = cases.terms[None].copy()
     basis = whiten(turned, cases.weights[None])
     scaled = cases.terms * basis.scale.T - basis.centre.T
-    covariance = scaled @ scaled.T / scaled.shape[1]
+    covariance = (scaled * cases.weights) @ scaled.T / cases.weights.sum()
     precision = basis.rotation[0].T @ basis.rotation[0]
     for name, part in zip(cases.schema.names, cases.coding.slices, strict=True):
         if basis.aliased[0, part].any():

@@ -77,6 +77,9 @@ class FitChecks:
 
     def serial_correlation(self) -> Finding:
         """Give the correlation of each row's residual with the next one's."""
+        if np.ptp(self.cases.weights):
+            advice = "The rows have weights, so they are not observations in their own order."
+            return Finding("serial_correlation", "", np.nan, None, advice)
         if np.count_nonzero(np.diff(self.cases.codes)) == self.n_events:
             advice = "The rows are sorted by outcome, so their order says nothing."
             return Finding("serial_correlation", "", np.nan, None, advice)
@@ -126,8 +129,10 @@ class FitChecks:
             centred = self.cases.terms[:, rows].T - equation.centre
             spread = (equation.factor[:, :1] + centred @ equation.factor[:, 1:]).swapaxes(0, 1)
             covariance, p = spread @ spread.mT, self._proba[:, rows].T[..., None]
-            leverage = (p * identity - p * p.mT) @ covariance
-            residuals = self._residuals[:, rows].T[..., None]
+            # One observation is taken out, however many the row stands for.
+            share = np.minimum(self.cases.weights[rows], 1.0)[:, None, None]
+            leverage = share * (p * identity - p * p.mT) @ covariance
+            residuals = share * self._residuals[:, rows].T[..., None]
             pull = np.linalg.solve((1 + 1e-12) * identity - leverage, residuals)
             distances[rows] = (pull.mT @ covariance @ pull)[:, 0, 0]
         return distances / (self.n_events * (self.n_terms + 1))
