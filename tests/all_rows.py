@@ -1,4 +1,4 @@
-"""An independent maximum-likelihood fit: every row, extended precision, no shared code."""
+"""An independent maximum-likelihood fit: every row, any precision, no shared code."""
 
 import numpy as np
 
@@ -9,8 +9,8 @@ def _log_likelihood(margins, weights):
 
 def _newton_step(signed, margins, weights):
     """Give the change in the margins, by Gram-Schmidt under the present curvature."""
-    wrong = 1 / (1 + np.exp(margins.clip(-5000, 5000)))
-    bend = weights * wrong / (1 + np.exp(-margins.clip(-5000, 5000)))
+    wrong = 1 / (1 + np.exp(margins))
+    bend = weights * wrong / (1 + np.exp(-margins))
     directions = []
     for term in signed:
         for other in 2 * directions:
@@ -19,6 +19,7 @@ def _newton_step(signed, margins, weights):
     return sum((weights * wrong) @ direction * direction for direction in directions)
 
 
+@np.errstate(over="ignore")
 def fit(terms, y, weights=None, dtype=np.longdouble):
     """Give the log-likelihood and the residual sum of squares of a model that is not separated."""
     sign = np.where(y, 1, -1).astype(dtype)
@@ -32,6 +33,6 @@ def fit(terms, y, weights=None, dtype=np.longdouble):
             step /= 2
         margins, value = margins + step, reached
         if settled:
-            wrong = 1 / (1 + np.exp(margins.clip(-300, 300)))
+            wrong = 1 / (1 + np.exp(margins))
             return float(value), float(weights @ wrong**2)
     raise AssertionError("the reference fit did not converge")
