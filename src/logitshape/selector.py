@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from logitshape.data.container import for_container
 from logitshape.data.schema import Schema
 from logitshape.data.table import is_lazy, read_table
 from logitshape.data.training import read_outcome, read_training, warn_unlabelled
@@ -235,16 +236,17 @@ class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def transform(self, X: Any) -> Any:
         """Replace each examined column by its winning form.
 
-        The result has the type and the rows of `X`. Dask data stays lazy.
+        The result has the type and the rows of `X`. Dask data stays lazy, unless
+        ``set_output`` asks for a pandas or polars frame.
         """
         check_is_fitted(self)
         check_choice("out_of_range", self.out_of_range, RANGE_RULES)
         lazy = is_lazy(X)
         table = distributed.lazy_layout(X) if lazy else read_table(X)
         self._state.schema.check(self, table)
-        if lazy:
-            return distributed.transform_lazy(X, self._state.output, self.out_of_range)
-        return self._state.output.apply(table, self.out_of_range)
+        output, rule = self._state.output, self.out_of_range
+        result = distributed.transform_lazy(X, output, rule) if lazy else output.apply(table, rule)
+        return for_container(self, result)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Give the names of the transformed columns."""
