@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from scipy import sparse
 
@@ -60,3 +61,11 @@ def test_a_label_comes_before_a_position():
 def test_other_shapes_are_refused(X, error, message):
     with pytest.raises(error, match=message):
         read_table(X)
+
+
+def test_ordered_categories_keep_their_order():
+    grades = pd.Categorical(["high", "low"], ["low", "unused", "high"], ordered=True)
+    frame = pd.DataFrame({"grade": grades})
+    enum = pl.from_pandas(frame).cast(pl.String).cast(pl.Enum(grades.categories.tolist()))
+    for given in (frame, pa.table(frame), enum):
+        assert read_table(given).labels(0).levels == ("low", "high")

@@ -181,10 +181,10 @@ class _NarwhalsTable(Table):
         series, dtype = self._series(j), self._dtypes[j]
         if dtype not in (nw.String, nw.Categorical, nw.Enum):
             return read_labels(series.to_numpy())
+        order = _stated_order(series)
         series = series.cast(nw.String)
-        levels = sorted(series.drop_nulls().unique().to_list())
-        if isinstance(dtype, nw.Enum):
-            levels.sort(key=dtype.categories.index)
+        levels = series.drop_nulls().unique().to_list()
+        levels.sort(key=lambda level: order.get(level, level))
         if not levels:
             return Labels(np.full(self.n_rows, -1), ())
         codes = series.replace_strict(levels, list(range(len(levels))), return_dtype=nw.Int32)
@@ -198,13 +198,23 @@ class _NarwhalsTable(Table):
 
         def values(name: str, column: int | Floats) -> Any:
             if isinstance(column, int):
-                return self._series(column)
+                return self._series(column).to_native()
             if np.isnan(column).any():
-                return nw.new_series(name, column, backend=backend).fill_nan(None)
+                return nw.new_series(name, column, backend=backend).fill_nan(None).to_native()
             return column
 
         data = {name: values(name, column) for name, column in columns.items()}
         return nw.from_dict(data, backend=backend).to_native()
+
+
+def _stated_order(series: nw.Series[Any]) -> dict[str, int]:
+    """Rank the categories, unless their order is only that of first appearance."""
+    categories: Sequence[str] = ()
+    if isinstance(series.dtype, nw.Enum):
+        categories = series.dtype.categories
+    elif series.implementation.is_pyarrow() and nw.is_ordered_categorical(series):
+        categories = series.cat.get_categories().cast(nw.String).to_list()
+    return {category: rank for rank, category in enumerate(categories)}
 
 
 def is_lazy(data: object) -> bool:
