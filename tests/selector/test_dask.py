@@ -166,3 +166,15 @@ def test_misuse_is_named():
         fit(da.from_array(X.to_numpy()), y[1:])
     with pytest.raises(InputError, match="in memory"):
         TransformSelector().partial_fit(frame[FEATURES], frame["y"])
+
+
+def test_a_column_called_chunks_does_not_make_an_array():
+    data = DATA.rename(columns={"income": "chunks"})
+    frame = lazy(data)
+    selector = fit(frame[["chunks"]], frame["y"])
+    assert list(selector.transform(frame[["chunks"]]).compute()) == ["chunks_ln"]
+
+
+def test_other_dask_objects_are_refused():
+    with pytest.raises(InputError, match="Dask DataFrame, Series or array; got Delayed"):
+        fit(dask.delayed(X), y)

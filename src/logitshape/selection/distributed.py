@@ -34,10 +34,22 @@ _PASSES = (CHUNK_BINS, 16 * CHUNK_BINS, 128 * CHUNK_BINS)
 def lazy_layout(X: Any) -> Table:
     """Give a table with the columns of a Dask collection, and no rows."""
     if not _is_array(X):
-        return read_table(X._meta)
+        return read_table(_empty_frame(X))
     if X.ndim != 2:
         raise InputError(f"Expected a 2D Dask array, got {X.ndim}D. Reshape it with X[:, None].")
     return read_table(np.empty((0, X.shape[1]), dtype=X.dtype))
+
+
+def _empty_frame(X: Any) -> Any:
+    from dask.dataframe import DataFrame, Series
+    from dask.dataframe.utils import make_meta
+
+    if not isinstance(X, DataFrame | Series):
+        raise InputError(
+            f"X must be a Dask DataFrame, Series or array; got {type(X).__name__}. Convert it, "
+            "or call .compute() first."
+        )
+    return make_meta(X)
 
 
 def search_lazy(
@@ -92,7 +104,8 @@ def _read_partition(partition: Any, names: list[str]) -> Table:
 
 
 def _is_array(data: Any) -> bool:
-    return hasattr(data, "chunks")
+    # Asked of the type, as a frame offers its columns as attributes.
+    return hasattr(type(data), "chunks")
 
 
 def _aligned_chunks(X: Any, y: Any, sample_weight: Any) -> list[tuple[Any, ...]]:
