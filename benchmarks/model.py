@@ -13,9 +13,9 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
-from sklearn.linear_model import LogisticRegression
 
 from logitshape import LogisticModel
+from logitshape.backends.external import unpenalised_regression
 
 SIZES = [(500, 5), (100_000, 20), (1_000_000, 20)]
 
@@ -41,7 +41,7 @@ def statsmodels(X, y, classes):
 
 
 def newton_cholesky(X, y, classes):
-    coef = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-8).fit(X, y).coef_
+    coef = unpenalised_regression(tol=1e-8).fit(X, y).coef_
     return coef[0] if classes == 2 else coef[1] - coef[0]
 
 

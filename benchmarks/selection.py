@@ -7,9 +7,9 @@ import numpy as np
 import statsmodels.api as sm
 from common import best_time, duration, mixed_data, table
 from glum import GeneralizedLinearRegressor
-from sklearn.linear_model import LogisticRegression
 
 from logitshape import TransformSelector
+from logitshape.backends.external import unpenalised_regression
 
 SIZES = [(500, 10), (10_000, 20), (100_000, 10), (1_000_000, 5)]
 
@@ -33,7 +33,7 @@ def with_statsmodels(z, y):
 
 
 def with_sklearn(z, y):
-    model = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-8)
+    model = unpenalised_regression(tol=1e-8)
     return model.fit(z[:, None], y).predict_proba(z[:, None])[:, 1]
 
 

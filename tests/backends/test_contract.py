@@ -9,6 +9,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from logitshape.backends import Fit
+from logitshape.backends.external import unpenalised_regression
 from logitshape.errors import FitWarning, ParameterError
 from tests.selector.support import assert_same_scores, draw, fit, rows, sample
 
@@ -45,7 +46,7 @@ BACKENDS = {
     "newton": "newton",
     "statsmodels": "statsmodels",
     "sklearn": "sklearn",
-    "classifier": LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-12),
+    "classifier": unpenalised_regression(tol=1e-12),
     "custom": Custom(by_scipy),
 }
 

@@ -7,16 +7,16 @@ from pandas.testing import assert_frame_equal
 from scipy.special import logit
 from sklearn import metrics
 from sklearn.feature_selection import SelectKBest
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 from logitshape import LogisticModel, TransformSelector, validate
+from logitshape.backends.external import unpenalised_regression
 from logitshape.errors import DataWarning, InputError, ParameterError
 from tests.model.examples import births, simulated
 
 X, Y = simulated()
-PEER = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-12)
+PEER = unpenalised_regression(tol=1e-12)
 
 
 def test_two_classes_against_scikit_learn():

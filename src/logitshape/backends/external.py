@@ -61,6 +61,15 @@ class StatsmodelsBackend:
         return Fit(top if loss(top) <= loss(near) + 1e-8 else near)
 
 
+def unpenalised_regression(**parameters: Any) -> Any:
+    """Give scikit-learn's ``LogisticRegression`` with Newton's method and no penalty."""
+    from sklearn.linear_model import LogisticRegression
+
+    model = LogisticRegression(solver="newton-cholesky", **parameters)
+    # No one spelling serves all releases: scikit-learn 1.10 replaces C by alpha.
+    return model.set_params(**{"alpha": 0.0} if "alpha" in model.get_params() else {"C": np.inf})
+
+
 class SklearnBackend:
     """scikit-learn's logistic regression, without its penalty."""
 
@@ -68,11 +77,7 @@ class SklearnBackend:
 
     def fit(self, designs: Sequence[Design]) -> list[Fit]:
         """Give one `Fit` per design, in order."""
-        from sklearn.linear_model import LogisticRegression
-
-        model = LogisticRegression(
-            C=np.inf, solver="newton-cholesky", tol=1e-14, max_iter=300, fit_intercept=False
-        )
+        model = unpenalised_regression(tol=1e-14, max_iter=300, fit_intercept=False)
         with _caught_warnings():
             return [Fit(model.fit(d.X, d.y, d.weights).coef_[0]) for d in designs]
 
