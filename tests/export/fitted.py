@@ -59,6 +59,8 @@ def _cases():
             X,
             y,
         ),
+        "extended": (TransformSelector("extended", criterion="bic"), X, y),
+        "screened": (TransformSelector("fp2", criterion="bic", adjust=True), *loans(2500)[:2]),
         "array selector": (TransformSelector(n_jobs=2, min_gain=np.inf), numbers.values, grade),
         "numbered columns": (TransformSelector(columns=7), numbers.set_axis([7, 5, 9], axis=1), y),
         "model": (LogisticModel(reference="good", threshold=0.3, confidence=0.9), X, y),

@@ -27,7 +27,7 @@ from logitshape import (
 )
 from logitshape.errors import ExportError, InputError
 from logitshape.selection.shape import Shape
-from logitshape.transforms.catalog import TRANSFORMS
+from logitshape.transforms.catalog import PRESETS, TRANSFORMS
 from logitshape.transforms.formula import OPERATIONS
 from tests.export.fitted import AWKWARD, NAMES, fitted, loans, quietly
 from tests.export.forms import COLUMNS, built_in_forms, selector_of
@@ -81,6 +81,19 @@ def test_separated_candidates_keep_their_infinite_scores():
     assert (report.query("feature == 'leak' and status == 'separated'").aic_rss == -np.inf).any()
 
 
+@pytest.mark.parametrize(
+    ("name", "note", "scored"),
+    [("extended", "it leads identity by", True), ("screened", "screened out", False)],
+)
+def test_candidates_set_aside_are_kept_and_a_new_fit_repeats_them(name, note, scored):
+    selector, X = fitted(name)
+    loaded = from_json(to_json(selector))
+    aside = loaded.report_[loaded.report_["note"].str.startswith(note)]
+    assert set(aside["status"]) == {"skipped"}
+    assert set(aside["bic"].notna()) == {scored}
+    assert_twins(loaded.fit(X, loans(len(X))[1]), selector, X)
+
+
 @pytest.mark.parametrize("kind", COLUMNS)
 def test_every_built_in_form(kind):
     low, high = COLUMNS[kind].min(), COLUMNS[kind].max()
@@ -118,6 +131,15 @@ def test_a_loaded_object_is_a_working_estimator():
     assert to_json(clone(loaded).fit(X, y)) == to_json(pipeline)
     reduced = LogisticModel().fit(X[["home"]], y)
     assert likelihood_ratio_test(reduced, loaded) == likelihood_ratio_test(reduced, pipeline)
+
+
+@pytest.mark.parametrize(
+    ("given", "stored"), [({}, None), ({"transform_input": ["held_out"]}, ["held_out"])]
+)
+def test_a_default_of_scikit_learn_is_not_stored(given, stored):
+    pipeline = make_pipeline(fitted("model")[0], **given)
+    assert json.loads(to_json(pipeline))["transform_input"] == stored
+    assert from_json(to_json(pipeline)).transform_input == pipeline.transform_input
 
 
 def test_no_rows_are_stored():
@@ -169,6 +191,7 @@ def test_a_winning_function_is_refused_by_name(export):
     ("parameter", "value", "name"),
     [
         ("candidates", ["ln", Transform("wave", np.sin)], "wave"),
+        ("candidates", PRESETS["extended"], "ln"),
         ("backend", LogisticRegression(), "LogisticRegression"),
         ("columns", make_column_selector("income"), "make_column_selector"),
     ],

@@ -4,7 +4,7 @@ import math
 import re
 import reprlib
 import sys
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from numbers import Real
 from operator import attrgetter
 from typing import Any, Literal, NamedTuple
@@ -43,6 +43,11 @@ def expect(condition: object, wanted: str, found: object) -> None:
     """Raise `Unfit`, showing the start of what was found, unless the condition holds."""
     if not condition:
         raise Unfit(f"expected {wanted}, found {_BRIEF.repr(found)}")
+
+
+def expect_distinct(values: Sequence[Any], noun: str) -> None:
+    """Raise `Unfit` if a value stands twice."""
+    expect(len(set(values)) == len(values), f"no {noun} twice", values)
 
 
 def _at(place: str | int, convert: Callable[[Any], Any], value: Any) -> Any:
@@ -197,7 +202,7 @@ def distinct(item: Codec, least: int) -> Codec:
     """A list in which no value stands twice."""
 
     def build(values: list[Any]) -> tuple[Any, ...]:
-        expect(len(set(values)) == len(values), "no value twice", values)
+        expect_distinct(values, "value")
         return tuple(values)
 
     return sequence(item, least, build)

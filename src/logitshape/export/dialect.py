@@ -13,6 +13,7 @@ from logitshape.errors import ExportError, ParameterError, listing
 
 Sql: TypeAlias = Any  # a sqlglot expression; their common base class has moved between releases
 
+_NOT_SQL = {"", "dax", "prql", "tableau"}  # sqlglot lists them, but they have no SELECT
 _NAN_EQUALS_NAN = {"databricks", "duckdb", "postgres", "redshift", "snowflake", "spark", "spark2"}
 _NO_BOOLEANS = {"mysql", "oracle", "sqlite", "tsql"}
 _NO_INFINITY = {"mysql", "oracle", "tsql"}
@@ -24,6 +25,11 @@ def case(*branches: tuple[Sql, Sql], default: Sql = None, of: Sql = None) -> Sql
     """Build ``CASE``, which is NULL where no branch applies and there is no default."""
     ifs = [exp.If(this=condition.copy(), true=result.copy()) for condition, result in branches]
     return exp.Case(this=of and of.copy(), ifs=ifs, default=default and default.copy())
+
+
+def is_known(value: Sql) -> Sql:
+    """Be true for all but NULL."""
+    return value.is_(exp.null()).not_()
 
 
 def function(name: str, *args: Sql) -> Sql:
@@ -53,7 +59,7 @@ class Database:
     """One SQL dialect."""
 
     def __init__(self, name: str) -> None:
-        known = sorted(dialect.value for dialect in Dialects if dialect.value)
+        known = sorted({dialect.value for dialect in Dialects} - _NOT_SQL)
         if not isinstance(name, str) or name not in known:
             raise ParameterError(f"dialect must be one of {listing(known, 50)}; got {name!r}.")
         self.name = name

@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from logitshape.errors import ExportError
 from logitshape.export import codecs as c
-from logitshape.export.codecs import Codec, Unfit, expect, require
+from logitshape.export.codecs import Codec, Unfit, expect, expect_distinct, require
 from logitshape.export.model_format import MODEL
 from logitshape.export.selector_format import SELECTOR
 from logitshape.export.steps import exportable_steps
@@ -39,10 +39,18 @@ def _read_estimator(data: Any) -> Any:
     return _KINDS[c.choice(_KINDS).read(data.pop("kind"))][1].read(data)
 
 
-def _pipeline(steps: list[tuple[str, Any]], **parameters: Any) -> Pipeline:
-    names = [name for name, _ in steps]
-    expect(len(set(names)) == len(names), "no step name twice", names)
-    return Pipeline(steps, **parameters)
+def _pipeline(steps: list[tuple[str, Any]], transform_input: Any, verbose: bool) -> Pipeline:
+    expect_distinct([name for name, _ in steps], "step name")
+    pipeline = Pipeline(steps, verbose=verbose)
+    if transform_input is not None:
+        pipeline.transform_input = transform_input
+    return pipeline
+
+
+def _transform_input(pipeline: Pipeline) -> Any:
+    # The default changed in scikit-learn 1.10. Stored as a list, it would make `fit` raise.
+    given = pipeline.transform_input
+    return None if given == Pipeline([]).transform_input else given
 
 
 _ESTIMATOR = Codec(_write_estimator, _read_estimator)
@@ -59,7 +67,7 @@ _STEP = c.record(
 _PIPELINE = c.record(
     _pipeline,
     steps=c.sequence(_STEP, 1, list),
-    transform_input=c.optional(c.sequence(c.TEXT, build=list)),
+    transform_input=(c.optional(c.sequence(c.TEXT, build=list)), _transform_input),
     verbose=(c.FLAG, lambda pipeline: bool(pipeline.verbose)),
 )
 _KINDS: dict[str, tuple[type, Codec]] = {
@@ -193,10 +201,8 @@ def _depth(text: str) -> int:
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    fields = dict(pairs)
-    if len(fields) < len(pairs):
-        expect(False, "no field twice", [key for key, _ in pairs])
-    return fields
+    expect_distinct([key for key, _ in pairs], "field")
+    return dict(pairs)
 
 
 def _refuse_constant(token: str) -> None:

@@ -12,7 +12,7 @@ from logitshape.data.coding import Predictor
 from logitshape.errors import check_choice
 from logitshape.evaluation.fitted import FittedModel
 from logitshape.evaluation.predictions import sorted_classes
-from logitshape.export.dialect import Database, Sql, arithmetic, as_double, case
+from logitshape.export.dialect import Database, Sql, arithmetic, as_double, case, is_known
 from logitshape.export.formula_sql import FormulaWriter, Value, bounds
 from logitshape.export.query import Query, Stage
 from logitshape.export.steps import Step, exportable_steps
@@ -22,7 +22,6 @@ from logitshape.selection.shape import Shape
 from logitshape.selector import TransformSelector
 from logitshape.transforms.formula import Formula
 
-_LARGEST = float(np.finfo(float).max)
 _EXP_LIMIT = 700  # some databases raise an error when EXP overflows or underflows, near 709
 _RUN = 50  # terms added in a row; SQLite and DuckDB stop at expressions 1,000 levels deep
 
@@ -103,12 +102,12 @@ class _Shaper(_StepWriter):
     ) -> list[Feature]:
         """Mirror ``Shape.apply``."""
         held = self.define(1, "held", f"{feature.name}_held", self._held(feature, shape, rule))
-        points = bounds(np.clip(shape.limits(rule), -_LARGEST, _LARGEST))
+        points = bounds(np.nan_to_num(shape.limits(rule)))  # an open end is the largest float
         writer = FormulaWriter(self.query, (self.position, 2), feature.name, Value(held, points))
         formulas = [term for term in shape.form.terms if isinstance(term, Formula)]
         terms = [writer.write(formula) for formula in formulas]
         if all(term.is_finite for term in terms):
-            known = held.is_(exp.null()).not_()
+            known = is_known(held)
             columns = [
                 case((known, term.sql)) if term.is_constant or _hides_null(formula) else term.sql
                 for formula, term in zip(formulas, terms, strict=True)
@@ -119,7 +118,7 @@ class _Shaper(_StepWriter):
         results = [Feature(n, c, True, gap) for n, c in zip(names, columns, strict=False)]
         if shape.flagged:
             branches = [(feature.gap, self.number(1))] if feature.gap else []
-            flag = case(*branches, (held.is_(exp.null()).not_(), self.number(0)))
+            flag = case(*branches, (is_known(held), self.number(0)))
             results.append(Feature(names[-1], as_double(flag), True))
         return results
 

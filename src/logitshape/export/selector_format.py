@@ -8,9 +8,10 @@ from typing import Any, get_args
 
 import numpy as np
 
+from logitshape.data.container import own_container
 from logitshape.data.schema import Schema
 from logitshape.export import codecs as c
-from logitshape.export.codecs import Codec, Unfit, expect, require
+from logitshape.export.codecs import Codec, Unfit, expect, expect_distinct, require
 from logitshape.selection.results import Score, Selection, Status
 from logitshape.selection.settings import CRITERIA, RANGE_RULES
 from logitshape.selection.shape import Shape
@@ -110,7 +111,7 @@ _SCORE = c.record(
 def _selection(**fields: Any) -> Selection:
     selection = Selection("", **fields)
     names = [score.transform for score in selection.scores]
-    expect(len(set(names)) == len(names), "no candidate twice", names)
+    expect_distinct(names, "candidate")
     require(len(selection.values) <= len(names), "there are more criterion values than scores")
     if selection.shape:
         ranked = names[: len(selection.values)]
@@ -152,12 +153,14 @@ _OWN_TRANSFORM = c.record(
 
 
 def _write_transform(transform: Transform) -> Any:
-    # By type, not identity: `clone` copies the built-in ones.
-    if type(transform) is type(TRANSFORMS.get(transform.name)):
-        return transform.name
-    plain = type(transform) is Transform and transform.form.is_formula
-    codec = _OWN_TRANSFORM if plain else _refused("transform", "candidates='classic'")
-    return codec.write(transform)
+    # Neither a name nor a formula carries a guard, and a new fit without it would differ.
+    if not transform.guarded:
+        # By type, not identity: `clone` copies the built-in ones.
+        if type(transform) is type(TRANSFORMS.get(transform.name)):
+            return transform.name
+        if type(transform) is Transform and transform.form.is_formula:
+            return _OWN_TRANSFORM.write(transform)
+    return _refused("transform", "candidates='classic'").write(transform)
 
 
 _ONE = ((str, str, c.TEXT), (Transform, dict, Codec(_write_transform, _OWN_TRANSFORM.read)))
@@ -171,16 +174,19 @@ _ENTRY = c.record(
 _BY_COLUMN = c.record(
     lambda by_column: by_column, by_column=(c.sequence(_ENTRY, build=dict), lambda d: d.items())
 )
-_CANDIDATES = Codec(
-    lambda value: (_BY_COLUMN if isinstance(value, Mapping) else _GROUP).write(value),
-    lambda data: (_BY_COLUMN if isinstance(data, dict) and "by_column" in data else _GROUP).read(
-        data
-    ),
-)
+
+
+def _write_candidates(value: Any) -> Any:
+    return (_BY_COLUMN if isinstance(value, Mapping) else _GROUP).write(value)
+
+
+def _read_candidates(data: Any) -> Any:
+    return (_BY_COLUMN if isinstance(data, dict) and "by_column" in data else _GROUP).read(data)
+
 
 _PARAMETERS = c.record(
     TransformSelector,
-    candidates=_CANDIDATES,
+    candidates=Codec(_write_candidates, _read_candidates),
     criterion=c.choice(CRITERIA),
     backend=c.either(
         "a name", (str, str, c.TEXT), (object, (), _refused("backend", "backend='newton'"))
@@ -211,11 +217,6 @@ _PARAMETERS = c.record(
 )
 
 
-def _container(selector: TransformSelector) -> Any:
-    # scikit-learn has no public way to read what `set_output` was given.
-    return getattr(selector, "_sklearn_output_config", {}).get("transform")
-
-
 def _selector(
     parameters: TransformSelector,
     output: str | None,
@@ -233,7 +234,7 @@ def _selector(
 SELECTOR = c.record(
     _selector,
     parameters=(_PARAMETERS, c.itself),
-    output=(c.optional(c.choice(("default", "pandas", "polars"))), _container),
+    output=(c.optional(c.choice(("default", "pandas", "polars"))), own_container),
     columns=(COLUMNS, "_state.schema"),
     classes=(c.distinct(c.LABEL, 0), "_state.classes"),
     criterion=(c.choice(CRITERIA), "_state.criterion"),

@@ -32,16 +32,11 @@ def exportable_steps(obj: Any) -> list[Step]:
     return [step for _, step in named]
 
 
-def _is_skipped(step: object) -> bool:
-    """Say whether a Pipeline passes over this step."""
-    return step is None or (isinstance(step, str) and step == "passthrough")
-
-
 def _flatten(obj: Any, name: str) -> Iterator[tuple[str, Step]]:
     # Exact types: a subclass may compute something that the export would silently leave out.
     if type(obj) is Pipeline:
         for inner, step in obj.steps:
-            if not _is_skipped(step):
+            if step not in (None, "passthrough"):
                 yield from _flatten(step, f"{name}__{inner}" if name else inner)
     elif type(obj) in (TransformSelector, LogisticModel):
         check_is_fitted(obj)
