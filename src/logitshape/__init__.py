@@ -3,7 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from logitshape.evaluation import classification_table, hosmer_lemeshow, likelihood_ratio_test
+from logitshape.evaluation import classification_table, hosmer_lemeshow
+from logitshape.inspection.comparison import likelihood_ratio_test
 from logitshape.model import LogisticModel
 from logitshape.selector import TransformSelector
 from logitshape.transforms import Transform

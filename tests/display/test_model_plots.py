@@ -137,6 +137,9 @@ def test_ratios_that_are_huge_or_not_finite_get_no_false_point():
     with pytest.warns(FitWarning):
         model = LogisticModel().fit(X, y)
     ax = plots.forest(model, ax=axes())
+    assert ax.get_yticklabels()[0].get_text() == "tiny, per 1e-08"
+    assert xy(ax, "ratios")[0][0] == pytest.approx(np.exp(1e-8 * model.coef_[0, 0]))
+    ax = plots.forest(model, X, {"tiny": (0, 1)}, ax=axes())
     ax.figure.draw_without_rendering()
     assert_array_equal(np.isnan(xy(ax, "ratios")[0]), [True, True, False])
     assert [text.get_text() for text in ax.texts][:2] == ["∞ (∞ to ∞)", "not estimable"]

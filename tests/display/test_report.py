@@ -20,6 +20,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from logitshape import LogisticModel, Transform, TransformSelector, html_report
 from logitshape.display import contents, pictures
+from logitshape.display.steps import selectors_in
 from logitshape.errors import FitWarning, ParameterError
 from tests import datasets
 from tests.display.support import pima_model, xy
@@ -274,3 +275,27 @@ def test_bad_input_is_named(small, tmp_path):
     for unfitted in (TransformSelector(), make_pipeline(TransformSelector(), LogisticModel())):
         with pytest.raises(NotFittedError):
             html_report(unfitted, X, y)
+
+
+def test_terms_from_an_array_have_the_names_that_the_selector_gave(figures):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 2))
+    y = rng.logistic(size=1500) < X[:, 0] ** 2 + X[:, 1] - 1
+    model = make_pipeline(TransformSelector(["quadratic"], criterion="bic"), LogisticModel())
+    rows = Page(html_report(model.fit(X, y), X, y)).rows
+    names = ["x0_quadratic_1", "x0_quadratic_2", "x1"]
+    first = [row[0] for row in rows].index("intercept") + 1
+    assert [row[0] for row in rows[first : first + 3]] == names
+    assert [row[1] for row in rows if row[0] == "Variance inflation"] == names
+
+
+@pytest.mark.parametrize(
+    "key", [["c", "b"], [2, 1], [-1], slice("b", "c"), slice(1, None), [False, True, True], "b"]
+)
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.from_pandas])
+def test_a_selector_gets_its_columns_as_a_column_transformer_gives_them(key, library):
+    rng = np.random.default_rng(0)
+    X = library(pd.DataFrame(rng.normal(size=(60, 3)), columns=list("abc")))
+    steps = make_column_transformer((TransformSelector([]), key)).fit(X, np.arange(60) % 2)
+    ((selector, columns),) = selectors_in(steps, X)
+    assert np.array_equal(np.asarray(selector.transform(columns)), steps.transform(X))

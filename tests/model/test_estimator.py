@@ -4,6 +4,7 @@ import pickle
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
@@ -25,6 +26,9 @@ from tests.model.examples import births, housing, simulated
 @pytest.mark.filterwarnings("ignore::logitshape.errors.FitWarning")
 @parametrize_with_checks([LogisticModel(), LogisticModel(firth=True)])
 def test_estimator_checks(estimator, check):
+    weighs = check.func.__name__.startswith("check_sample_weight_equivalence")
+    if weighs and estimator.firth and sklearn.__version__.startswith("1.6."):
+        pytest.skip("for a binary-only model, scikit-learn 1.6 gives the two fits other labels")
     check(estimator)
 
 
@@ -127,3 +131,26 @@ def test_names_stay_text_in_html():
     root = ElementTree.fromstring(html)
     assert not {"script", "b", "i"} & {element.tag for element in root.iter()}
     assert f"{name}[black]" in ["".join(cell.itertext()) for cell in root.iter("td")]
+
+
+@pytest.mark.parametrize(("unit", "per"), [(1e-6, "1e-06"), (1e4, "10,000"), (1e12, "1e+12")])
+def test_summary_gives_odds_ratios_per_a_readable_step(unit, per):
+    # The odds are 1 to 4 at the lower value and 2 to 3 at the higher: a ratio of 8/3. Woolf's
+    # standard error is sqrt(1/10 + 1/40 + 1/20 + 1/30).
+    X = pd.DataFrame({"dose": np.array([2000, 2000, 2001, 2001]) * unit})
+    model = LogisticModel().fit(X, [1, 0, 1, 0], [10, 40, 20, 30])
+    intercept, dose = model.summary().sections()[3].rows
+    assert dose[5:] == ["2.667", "1.090 to 6.524", per]
+    assert intercept[5] == "<1e-300"
+    assert model.coefficients_.loc[1, "coef"] == pytest.approx(np.log(8 / 3) / unit)
+
+
+def test_summary_of_an_array_says_how_to_get_names():
+    rng = np.random.default_rng(0)
+    X = rng.lognormal(3, 1.5, (2000, 1))
+    y = rng.logistic(size=2000) < np.log(X[:, 0]) - 3
+    pipeline = make_pipeline(TransformSelector(), LogisticModel())
+    assert "set_output(transform='pandas')" in str(pipeline.fit(X, y)[-1].summary())
+    text = str(pipeline.set_output(transform="pandas").fit(X, y)[-1].summary())
+    assert "x0_ln" in text
+    assert "set_output" not in text

@@ -16,7 +16,6 @@ from logitshape.display.plots.ranking import CRITERIA
 from logitshape.display.plots.ratios import ends_text, ratio_text
 from logitshape.evaluation.fitted import FittedModel
 from logitshape.evaluation.layout import count_text, fixed, p_text
-from logitshape.inspection.assumptions import check_assumptions
 from logitshape.inspection.odds import ratio_table
 from logitshape.inspection.probe import Probe
 from logitshape.selector import TransformSelector
@@ -161,12 +160,12 @@ def _ratio(row: Any, state: FittedModel) -> list[str]:
 
 
 def checks_part(
-    terms: Any, y: Any, sample_weight: Any, curves: Sequence[Sequence[str]], observations: bool
+    findings: pd.DataFrame, curves: Sequence[Sequence[str]], observations: bool
 ) -> Iterator[Check]:
-    """Check the model's input. Each of `curves` names the terms of one feature's form."""
+    """Word the checks. Each of `curves` names the terms of one feature's form."""
     shared = {name for curve in curves if len(curve) > 1 for name in curve}
     shared |= {", ".join(pair) for curve in curves for pair in permutations(curve, 2)}
-    for row in check_assumptions(terms, y, sample_weight=sample_weight).itertuples():
+    for row in findings.itertuples():
         result = "to consider" if pd.isna(row.passed) else "passed" if row.passed else "failed"
         advice = row.advice
         if result == "failed" and row.check in _ABOUT_ONE_TERM and row.feature in shared:

@@ -19,6 +19,7 @@ from logitshape.evaluation.fitting import fit_equation
 from logitshape.selection.column import Column
 from logitshape.selection.marginal import bins_for, pair_sample
 from logitshape.selection.results import Selection
+from logitshape.selection.search import reference_position
 from logitshape.selection.settings import Settings
 from logitshape.selection.shape import Shape
 from logitshape.selector import SelectorState, TransformSelector
@@ -138,11 +139,11 @@ class Study:
         wanted = None if event is None else class_position(classes, event, "event")
         if len(classes) == 2 and wanted is not None:
             self.reference = 1 - wanted
-        elif selector.reference is not None:
-            self.reference = class_position(classes, selector.reference, "reference")
-        else:
+        elif len(classes) == 2 and selector.reference is None:
             # With two classes the choice changes no score, so follow LogisticModel.
-            self.reference = 0 if len(classes) == 2 else int(self.outcome.totals.argmax())
+            self.reference = 0
+        else:
+            self.reference = reference_position(classes, self.outcome.totals, selector.reference)
         if wanted == self.reference:
             raise ParameterError(f"event={event!r} is the reference class; choose another.")
         others = [code for code in range(len(classes)) if code != self.reference]

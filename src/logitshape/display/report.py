@@ -1,20 +1,20 @@
 """The whole analysis as one self-contained HTML page."""
 
 import os
-import shutil
-import uuid
 from importlib import metadata, resources
-from pathlib import Path
 from typing import Any
 
 from sklearn.pipeline import Pipeline
 
-from logitshape.display import contents, wording
+from logitshape.data.table import read_table
+from logitshape.display import contents, files, wording
 from logitshape.display.marginal import Study
 from logitshape.display.steps import selectors_in
 from logitshape.errors import ParameterError, require_extra
-from logitshape.evaluation.fitted import unnest
-from logitshape.inspection.pipeline import split_model
+from logitshape.evaluation.fitted import FittedModel
+from logitshape.evaluation.summary import Summary
+from logitshape.inspection.assumptions import check_table
+from logitshape.inspection.pipeline import named_state, split_model, unnest
 from logitshape.model import LogisticModel
 from logitshape.selector import TransformSelector
 
@@ -81,8 +81,8 @@ def html_report(
             "model must be a TransformSelector, a LogisticModel, or a Pipeline that ends in one; "
             f"got {type(last).__name__}. For another classifier, pass the steps before it."
         )
-    target = None if path is None else _target(path)
-    state = last._state if isinstance(last, LogisticModel) else None
+    target = None if path is None else files.destination(path)
+    state = named_state(model) if isinstance(last, LogisticModel) else None
     # The selector's plots show the event that the model predicts.
     event = state.classes[1] if state is not None and len(state.classes) == 2 else None
     studies = [(s, Study(s, seen, y, sample_weight, event)) for s, seen in selectors_in(model, X)]
@@ -104,27 +104,29 @@ def html_report(
         heading = f"Logistic regression of {state.sample.outcome}"
         parts["classes"] = wording.class_counts(state.classes, state.sample.totals)
         parts["model"] = contents.model_part(model, X, y, sample_weight, observations)
-        parts["summary"] = last.summary().to_html()
+        parts["summary"] = Summary(state).to_html()
         names = [type(step).__name__ for _, step in steps.steps] if steps else []
         parts["methods"].append(wording.model_methods(state, names, bool(studies)))
         parts["checks"] = []
         if checks:
-            terms, curves = X if steps is None else steps.transform(X), _curves(steps, last)
+            terms = read_table(X if steps is None else steps.transform(X))
+            terms.names = list(state.schema.names)
+            findings = check_table(terms, y, sample_weight)
             parts["checks"] = list(
-                contents.checks_part(terms, y, sample_weight, curves, observations)
+                contents.checks_part(findings, _curves(steps, state), observations)
             )
     page = _render(title=heading if title is None else title, **parts)
     if target is not None:
-        _replace(target, page)
+        files.replace_text(target, page)
     return page
 
 
-def _curves(steps: Pipeline | None, model: LogisticModel) -> list[list[str]]:
+def _curves(steps: Pipeline | None, state: FittedModel) -> list[list[str]]:
     """Group the model's columns by the form that they come from, if a selector feeds it."""
     selector = unnest(steps)[1]
     if not isinstance(selector, TransformSelector):
         return []
-    names, output = iter(model._state.schema.names), selector._state.output
+    names, output = iter(state.schema.names), selector._state.output
     groups = [[next(names) for _ in group] for group in output.names]
     pairs = zip(groups, output.shapes, strict=True)
     return [group[: len(shape.form.terms)] for group, shape in pairs if shape]
@@ -140,29 +142,3 @@ def _render(**parts: Any) -> Page:
     environment.filters["listed"] = wording.join
     version = metadata.version("logitshape")
     return Page(environment.from_string(source).render(version=version, **parts))
-
-
-def _target(path: str | os.PathLike[str]) -> Path:
-    """Check the destination before any time is spent on drawing."""
-    target = Path(path).expanduser().resolve()
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"There is no folder {str(target.parent)!r}; create it first.")
-    if target.exists() and not target.is_file():
-        raise ParameterError(f"path must name a file, such as report.html; got {str(path)!r}.")
-    return target
-
-
-def _replace(target: Path, text: str) -> None:
-    """Write beside the target and then rename, so that it is either old or complete."""
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        with draft.open("x", encoding="utf-8", newline="") as file:
-            # A page that was private stays so, from its first byte.
-            if target.exists():
-                shutil.copymode(target, draft)
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -2,6 +2,5 @@
 
 from logitshape.evaluation.calibration import hosmer_lemeshow
 from logitshape.evaluation.classification import classification_table
-from logitshape.evaluation.comparison import likelihood_ratio_test
 
-__all__ = ["classification_table", "hosmer_lemeshow", "likelihood_ratio_test"]
+__all__ = ["classification_table", "hosmer_lemeshow"]

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +16,7 @@ from logitshape.evaluation.classification import ClassificationTable
 from logitshape.evaluation.equation import Equation
 from logitshape.evaluation.predictions import class_array
 
+_SMALL_SLOPE, _LARGE_SLOPE = 1e-3, 10.0
 _COEFFICIENT_COLUMNS = pd.Index(
     ["outcome", "term", "coef", "std_error", "wald", "p_value", "odds_ratio", "ci_low", "ci_high"]
 )
@@ -100,14 +100,8 @@ class FittedModel:
 
     def coefficients(self) -> pd.DataFrame:
         """Give one row per event and term."""
-        coef, error = self.equation.raw()
-        coef[:, 1:][:, self.equation.aliased] = error[error == 0] = np.nan
-        coef, error = coef.ravel(), error.ravel()
-        low, high = coef - self.z * error, coef + self.z * error
-        if self.profile is not None:
-            low, high = self.profile
-        with np.errstate(over="ignore"):
-            wald, ratios = (coef / error) ** 2, np.exp([coef + 0 * error, low, high])
+        coef, error = self._estimates()
+        wald, ratios = (coef / error) ** 2, self._ratios(coef, error)
         events = self.classes[1:]
         labels = class_array(events).repeat(len(self.terms)), list(self.terms) * len(events)
         columns = (*labels, coef, error, wald, chdtrc(1, wald), *ratios)
@@ -115,6 +109,33 @@ class FittedModel:
         table = pd.DataFrame(dict(enumerate(columns)), pd.RangeIndex(len(coef)), copy=False)
         table.columns = _COEFFICIENT_COLUMNS.copy()
         return table
+
+    def readable_coefficients(self) -> pd.DataFrame:
+        """Give `coefficients` with each odds ratio ``per`` a step of its term that suits print.
+
+        The step is 1 unless the ratio is then astronomic, as for 1/x, or all but 1, as for a cube.
+        """
+        table, events = self.coefficients(), len(self.classes) - 1
+        size = np.maximum(table["coef"].abs(), table["std_error"]).to_numpy()
+        size = np.fmax.reduce(size.reshape(events, -1))
+        numeric = [False, *(p.levels is None for p in self.coding.predictors for _ in p.terms)]
+        awkward = numeric & ((size < _SMALL_SLOPE) | (size > _LARGE_SLOPE))
+        per = np.tile(10 ** -np.ceil(np.log10(np.where(awkward, size, 1.0))), events)
+        table[["odds_ratio", "ci_low", "ci_high"]] = self._ratios(*self._estimates(), per).T
+        return table.assign(per=per)
+
+    def _estimates(self) -> tuple[Floats, Floats]:
+        coef, error = self.equation.raw()
+        coef[:, 1:][:, self.equation.aliased] = error[error == 0] = np.nan
+        return coef.ravel(), error.ravel()
+
+    def _ratios(self, coef: Floats, error: Floats, per: Floats | float = 1.0) -> Floats:
+        """Give the odds ratios and their limits; NaN where there is no standard error."""
+        logs = coef + np.array([[0.0], [-self.z], [self.z]]) * error
+        if self.profile is not None:
+            logs[1:] = self.profile
+        with np.errstate(over="ignore"):
+            return np.asarray(np.exp(logs * per))
 
     def predictor_tests(self) -> pd.DataFrame:
         """Give one Wald test per predictor, over all its terms and all events."""
@@ -163,13 +184,3 @@ class FittedModel:
                 "values and for predictors that nearly repeat each other."
             )
         return found
-
-
-def unnest(model: Any) -> tuple[list[tuple[str, Any]], Any]:
-    """Give the named steps before the last estimator of any nest of Pipelines, and that one."""
-    from sklearn.pipeline import Pipeline  # slow to import
-
-    steps: list[tuple[str, Any]] = []
-    while isinstance(model, Pipeline) and model.steps:
-        steps, model = steps + list(model.steps[:-1]), model.steps[-1][1]
-    return steps, model

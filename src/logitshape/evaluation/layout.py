@@ -96,6 +96,11 @@ def significant(value: float) -> str:
     return fixed(value, max(3, 2 - math.floor(math.log10(abs(value)))))
 
 
+def step_text(step: float) -> str:
+    """Write a power of ten."""
+    return f"{step:,g}"
+
+
 def percent(share: float) -> str:
     """Write a share as a percentage."""
     return _NONE if math.isnan(share) else f"{share:.1%}"

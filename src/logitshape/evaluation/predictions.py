@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from logitshape._arrays import Floats, Ints
 from logitshape.data.table import Table, read_table, read_vector
-from logitshape.data.training import class_position, read_outcome, warn_unlabelled
+from logitshape.data.training import class_position, label_order, read_outcome, warn_unlabelled
 from logitshape.errors import DataWarning, InputError, ParameterError, counted, listing, warn
 
 
@@ -25,10 +25,7 @@ class Predictions:
 
 def sorted_classes(classes: Sequence[Any]) -> list[Any]:
     """Put classes in scikit-learn's order, which ignores the order of categories."""
-    try:
-        return sorted(classes)
-    except TypeError:
-        return sorted(classes, key=str)
+    return sorted(classes, key=label_order)
 
 
 def class_array(classes: Sequence[Hashable]) -> NDArray[Any]:

@@ -15,6 +15,7 @@ from logitshape.evaluation.layout import (
     fixed,
     p_text,
     significant,
+    step_text,
 )
 
 
@@ -26,7 +27,7 @@ class Summary(Printable):
 
     def sections(self) -> list[Section]:
         """Lay the model out for print."""
-        model, table = self.model, self.model.coefficients()
+        model, table = self.model, self.model.readable_coefficients()
         size, events = len(model.terms), model.classes[1:]
         return [
             _heading(model),
@@ -84,14 +85,26 @@ def _fit(model: FittedModel) -> Section:
 
 def _coefficients(model: FittedModel, event: Hashable, table: Any) -> Section:
     level = f"{100 * model.confidence:g}% CI"
+    header = ["Term", "B", "SE", "Wald", "p", "Odds ratio", level]
     rows = [_coefficient_row(row) for row in table.itertuples()]
     notes = []
+    if (table["per"] != 1).any():
+        header.append("Per")
+        rows = [[*row, step_text(per)] for row, per in zip(rows, table["per"], strict=True)]
+        notes.append(
+            "An odds ratio is for a rise of its term by the amount under Per; B is per unit. "
+            "odds_ratios gives ratios in the original units of a transformed column."
+        )
     if event == model.classes[-1]:
         if bases := [f"{p.name} = {p.levels[0]}" for p in model.coding.predictors if p.levels]:
             notes.append(f"Baseline levels: {'; '.join(bases)}.")
         if model.firth:
             notes.append("Intervals are from the penalised profile likelihood; tests are Wald's.")
-    header = ["Term", "B", "SE", "Wald", "p", "Odds ratio", level]
+        if not model.schema.named:
+            notes.append(
+                "Terms are numbered by position, as X had no column names. In a Pipeline, "
+                "set_output(transform='pandas') passes on the names that its steps give."
+            )
     return Section(f"Coefficients: {event} against {model.classes[0]}", header, rows, notes)
 
 
@@ -99,13 +112,19 @@ def _coefficient_row(row: Any) -> list[str]:
     if math.isnan(row.std_error):
         return [row.term, "aliased" if math.isnan(row.coef) else "separated", *["-"] * 5]
     # A ratio near 1, as per unit of income, needs the digits in which its limits differ.
-    decimals = min(max(3, 1 - math.floor(math.log10(row.std_error))), 8)
+    decimals = min(max(3, 1 - math.floor(math.log10(row.std_error * row.per))), 8)
     ratio, low, high = (
-        fixed(value, decimals) if 0.1 <= value < 1e5 else significant(value)
-        for value in (row.odds_ratio, row.ci_low, row.ci_high)
+        _ratio_text(value, decimals) for value in (row.odds_ratio, row.ci_low, row.ci_high)
     )
     estimate = [significant(row.coef), significant(row.std_error), fixed(row.wald, 2)]
     return [row.term, *estimate, p_text(row.p_value), ratio, f"{low} to {high}"]
+
+
+def _ratio_text(ratio: float, decimals: int) -> str:
+    # The intercept's odds are those at zero, which can lie far from the data, as for years.
+    if ratio < 1e-300 or ratio > 1e300:
+        return "<1e-300" if ratio < 1 else ">1e+300"
+    return fixed(ratio, decimals) if 0.1 <= ratio < 1e5 else significant(ratio)
 
 
 def _predictor_tests(model: FittedModel) -> list[Section]:

@@ -51,7 +51,12 @@ def check_assumptions(X: Any, y: Any, *, sample_weight: Any = None) -> pd.DataFr
     >>> checks.loc[(checks["check"] == "vif") & ~checks["passed"], "feature"].tolist()
     ['mean radius', 'mean area']
     """
-    table, outcome = read_training(X, y, sample_weight)
+    return check_table(read_table(X), y, sample_weight)
+
+
+def check_table(table: Table, y: Any, sample_weight: Any) -> pd.DataFrame:
+    """Give the result of `check_assumptions`, under the table's own names."""
+    outcome = read_training(table.native, y, sample_weight)[1]
     table, refused = _usable(table, outcome)
     cases = read_cases(table, outcome, None, drop=True)
     model, coding = FitChecks(cases), cases.coding

@@ -10,7 +10,8 @@ import pandas as pd
 from logitshape._arrays import Floats
 from logitshape.data.coding import MAX_LEVELS
 from logitshape.errors import DataWarning, ParameterError, listing, warn
-from logitshape.inspection.probe import Feature, Probe
+from logitshape.inspection.features import Feature
+from logitshape.inspection.probe import Probe
 
 _COLUMNS = ["feature", "low", "high", "odds_ratio", "ci_low", "ci_high", "outcome"]
 

@@ -3,20 +3,21 @@
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.utils import _safe_indexing
 
 from logitshape._arrays import Floats, Ints
 from logitshape.backends.multinomial import Multinomial
 from logitshape.backends.newton import tolerance
 from logitshape.backends.single import Subspace
+from logitshape.data.table import read_vector
 from logitshape.data.training import read_training
 from logitshape.errors import InputError, ParameterError
 from logitshape.evaluation.classification import ClassificationTable
 from logitshape.evaluation.predictions import Predictions
-from logitshape.inspection.pipeline import split_model
+from logitshape.inspection.pipeline import class_probabilities, split_model
 
 _RATES = ("accuracy", "sensitivity", "specificity", "ppv", "npv", "mean_predictive_value")
 
@@ -62,16 +63,16 @@ def validate(model: Any, X: Any, y: Any, cv: Any = 5, *, groups: Any = None) -> 
     splits = list(_splits(cv, outcome.labels.codes, labelled, groups))
 
     def fit(rows: Ints) -> Any:
-        return clone(model).fit(table.take(rows), _safe_indexing(y, rows))
+        return clone(model).fit(table.take(rows), _take(y, rows))
 
     whole = fit(labelled)
     classes = split_model(whole)[1].state_.classes
     codes = outcome.labels.recode(classes)
-    apparent = _predict(whole, table.take(labelled), classes)
+    apparent = class_probabilities(whole, table.take(labelled), classes)
     held_out = []
     for fold, (train, test) in enumerate(splits, 1):
         try:
-            held_out.append(_predict(fit(train), table.take(test), classes))
+            held_out.append(class_probabilities(fit(train), table.take(test), classes))
         except InputError as error:
             raise InputError(
                 f"Fold {fold} failed, though all rows together can be fitted; merge rare levels "
@@ -83,6 +84,14 @@ def validate(model: Any, X: Any, y: Any, cv: Any = 5, *, groups: Any = None) -> 
         "cross_validated": _score(classes, codes[tested], np.hstack(held_out), threshold),
     }
     return pd.DataFrame(scores).rename_axis("metric")
+
+
+def _take(y: Any, rows: Ints) -> Any:
+    """Give some rows of the outcome as a vector that keeps its dtype and its index."""
+    column = read_vector(y, "y").take(rows)
+    if isinstance(column, np.ndarray):
+        return column[:, 0]
+    return nw.from_native(column, eager_only=True)[:, 0].to_native()
 
 
 def _splits(cv: Any, codes: Ints, labelled: Ints, groups: Any) -> Iterator[tuple[Ints, Ints]]:
@@ -101,14 +110,6 @@ def _splits(cv: Any, codes: Ints, labelled: Ints, groups: Any) -> Iterator[tuple
     for parts in splitter.split(rows[:, None], codes[rows], groups):
         train, test = (rows[part][codes[rows[part]] >= 0] for part in parts)
         yield train, test
-
-
-def _predict(model: Any, X: Any, classes: tuple[Hashable, ...]) -> Floats:
-    """Give probabilities in the order of `classes`; a class that the fit never saw gets zero."""
-    known = np.asarray(model.predict_proba(X)).T
-    proba = np.zeros((len(classes), known.shape[1]))
-    proba[[classes.index(label) for label in model.classes_]] = known
-    return proba
 
 
 def _score(

@@ -21,8 +21,9 @@ from logitshape.display.ruler import (
     split_at_zero,
 )
 from logitshape.errors import InputError, ParameterError, check_choice
+from logitshape.inspection.features import Feature
 from logitshape.inspection.odds import read_value
-from logitshape.inspection.probe import Band, Feature, Probe
+from logitshape.inspection.probe import Band, Probe
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -15,8 +15,8 @@ from logitshape.display.marginal import check_classes_known
 from logitshape.display.points import LEAST_GROUP, MAX_DOTS, check_groups, thin, wilson
 from logitshape.errors import InputError
 from logitshape.evaluation.calibration import HosmerLemeshow
-from logitshape.evaluation.predictions import Predictions, sorted_classes
-from logitshape.inspection.pipeline import split_model
+from logitshape.evaluation.predictions import Predictions
+from logitshape.inspection.pipeline import class_probabilities, split_model
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -68,13 +68,13 @@ def calibration(
 def predict(model: Any, X: Any, y: Any, sample_weight: Any) -> Predictions:
     """Pair the outcomes with the model's probabilities. Some classes may be absent from `y`."""
     classes = split_model(model)[1]._state.classes
-    outcome = read_outcome(y, sample_weight, beside=read_table(X))
+    table = read_table(X)
+    outcome = read_outcome(y, sample_weight, beside=table)
     check_classes_known(outcome.classes, classes)
     warn_unlabelled(outcome.n_unlabelled)
     # Rows that do not count may hold gaps or levels that the model refuses.
     rows = outcome.rows
-    proba = model.predict_proba(X if isinstance(rows, slice) else read_table(X).take(rows)).T
-    proba = proba[[sorted_classes(classes).index(label) for label in classes]]
+    proba = class_probabilities(model, X if isinstance(rows, slice) else table.take(rows), classes)
     used = ~np.isnan(proba[0])
     codes = outcome.labels.recode(classes)[rows][used]
     if not len(codes) or np.ptp(codes) == 0:

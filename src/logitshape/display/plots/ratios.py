@@ -13,8 +13,9 @@ from logitshape.display.plots.effects import value_text
 from logitshape.display.ruler import ratio_axis
 from logitshape.errors import InputError, ParameterError
 from logitshape.evaluation.fitted import FittedModel
+from logitshape.evaluation.layout import step_text
 from logitshape.inspection.odds import odds_ratios
-from logitshape.inspection.pipeline import split_model
+from logitshape.inspection.pipeline import named_state
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,8 +31,8 @@ def forest(
 ) -> Axes:
     """Plot odds ratios with their intervals.
 
-    Without `X` they are those of ``coefficients_``, per unit of each term. With `X` they are those
-    of `odds_ratios`, in original units, which is what a transformed feature needs.
+    Without `X` they are those of ``summary()``, per unit or power of ten of each term. With `X`
+    they are those of `odds_ratios`, in original units, which is what a transformed feature needs.
 
     Parameters
     ----------
@@ -56,19 +57,23 @@ def forest(
     >>> ax.get_yticklabels()[0].get_text()
     'mean radius: 15.78 vs 11.7'
     """
-    state = split_model(model)[1]._state
+    state = named_state(model)
     if X is not None:
         table = labelled(odds_ratios(model, X, at, sample_weight=sample_weight))
     elif at is not None or sample_weight is not None:
         raise ParameterError("at and sample_weight describe the columns of X; pass X too.")
     else:
-        table = state.coefficients().query("term != 'intercept'")
-        table = table.assign(label=[canvas.shorten(term, 48) for term in table["term"]])
+        table = state.readable_coefficients().query("term != 'intercept'")
+        table = table.assign(label=list(map(_term_label, table["term"], table["per"])))
     if table.empty:
         raise InputError("No predictor varies in X, so there is no odds ratio to draw.")
     (ax,) = canvas.panels(ax, (1, 1), forest_size(table))
     draw_forest(ax, table, state)
     return ax
+
+
+def _term_label(term: str, per: float) -> str:
+    return canvas.shorten(term, 48) + f", per {step_text(per)}" * (per != 1)
 
 
 def labelled(table: pd.DataFrame) -> pd.DataFrame:

@@ -17,7 +17,7 @@ from logitshape.display.points import Dots, marking_fences
 from logitshape.display.ruler import Ruler
 from logitshape.errors import InputError
 from logitshape.evaluation.layout import count_text
-from logitshape.inspection.probe import observed, read_weights
+from logitshape.inspection.features import observed, read_weights
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from logitshape.errors import FitWarning, InputError, ParameterError, listing, warn
 from logitshape.evaluation.calibration import chi_square_p
-from logitshape.evaluation.fitted import FittedModel, unnest
+from logitshape.evaluation.fitted import FittedModel
+from logitshape.inspection.pipeline import split_model
 
 _SAME_ROWS = "Fit both on the same rows in the same order; drop rows with gaps before either fit."
 
@@ -47,7 +47,7 @@ def likelihood_ratio_test(reduced: Any, full: Any) -> LikelihoodRatioTest:
     >>> round(test.statistic, 2), test.df
     (38.89, 1)
     """
-    small, large = _state(reduced, "reduced"), _state(full, "full")
+    small, large = split_model(reduced, "reduced")[1]._state, split_model(full, "full")[1]._state
     _require_same_rows(small, large)
     if small.firth != large.firth:
         raise ParameterError("Only one of the models has firth=True. Fit both in the same way.")
@@ -68,18 +68,6 @@ def likelihood_ratio_test(reduced: Any, full: Any) -> LikelihoodRatioTest:
         )
     statistic = max(statistic, 0.0)
     return LikelihoodRatioTest(statistic, df, float(chi_square_p(statistic, df)))
-
-
-def _state(model: Any, role: str) -> FittedModel:
-    last = unnest(model)[1]
-    if hasattr(last, "fit"):
-        check_is_fitted(last)
-    if not isinstance(state := getattr(last, "state_", None), FittedModel):
-        raise ParameterError(
-            f"{role} must be a LogisticModel or a Pipeline that ends in one; "
-            f"got {type(last).__name__}."
-        )
-    return state
 
 
 def _require_same_rows(small: FittedModel, large: FittedModel) -> None:
