@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 from sklearn.pipeline import make_pipeline
 
@@ -58,3 +59,14 @@ def pima_model():
     selector = TransformSelector(forms).fit(X, bent)
     assert list(selector.selected_.values()) == [*list(forms.values())[:4], "identity"]
     return make_pipeline(selector, LogisticModel().fit(selector.transform(X), y)), X, y
+
+
+@cache
+def restrained_selector():
+    """A bend in "weak" that wins by BIC but not by the guard's margin, and a strong one."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(2500, 2)), columns=["weak", "strong"])
+    y = rng.logistic(size=2500) < X["weak"] + 0.1 * X["weak"] ** 2 + X["strong"] ** 2 - 1
+    # Only a long list of candidates is screened on so few rows.
+    candidates = {"weak": "extended", "strong": "fp2"}
+    return TransformSelector(candidates, criterion="bic", adjust=True).fit(X, y), X, y

@@ -23,7 +23,7 @@ from logitshape.display import contents, pictures
 from logitshape.display.steps import selectors_in
 from logitshape.errors import FitWarning, ParameterError
 from tests import datasets
-from tests.display.support import pima_model, xy
+from tests.display.support import pima_model, restrained_selector, xy
 
 
 class Page(HTMLParser):
@@ -299,3 +299,18 @@ def test_a_selector_gets_its_columns_as_a_column_transformer_gives_them(key, lib
     steps = make_column_transformer((TransformSelector([]), key)).fit(X, np.arange(60) % 2)
     ((selector, columns),) = selectors_in(steps, X)
     assert np.array_equal(np.asarray(selector.transform(columns)), steps.transform(X))
+
+
+def test_candidates_without_a_rank_are_told_truthfully(figures):
+    selector, X, y = restrained_selector()
+    report, page = selector.report_, Page(html_report(selector, X, y))
+    weak = report[report["feature"] == "weak"].set_index("transform")
+    assert selector.selected_["weak"] == "identity" != weak["bic"].idxmin()
+    assert ["weak", "no transform", "", "no candidate gains enough"] in page.rows
+    assert "no candidate has a lower" not in page.text
+    assert f"{weak['bic'].idxmin()} scores lower, but was set aside: it leads" in page.text
+    methods = page.text.rpartition("The candidates")[2]
+    assert "not fitted in full" in methods
+    # The list names eleven candidates, and counts the rest.
+    compared = report["bic"].notna() | report["note"].str.startswith("screened out")
+    assert f"and {report.loc[compared, 'transform'].nunique() - 11} others" in methods

@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from logitshape import Transform, TransformSelector, plots
 from logitshape.errors import FitWarning, InputError, ParameterError
 from tests import datasets
-from tests.display.support import all_lines, axes, legend_of, limits, parts, xy
+from tests.display.support import all_lines, axes, legend_of, limits, parts, restrained_selector, xy
 
 # boxplot.stats(Pima.te$ped)$out
 PED_OUTLIERS = [1.318, 1.321, 1.353, 1.39, 1.391, 1.4, 1.476, 1.6, 1.699, 1.893, 2.137, 2.329, 2.42]
@@ -273,3 +273,15 @@ def test_bad_input_is_named(change, error, message, pima):
     arguments = dict(zip(("selector", "X", "y"), pima, strict=True), feature="ped")
     with pytest.raises(error, match=message):
         plots.probability(**arguments | change(*pima))
+
+
+def test_scores_mark_candidates_that_were_set_aside_or_screened_out():
+    selector = restrained_selector()[0]
+    report, ax = selector.report_, plots.scores(selector, ax=axes())
+    rows, names = ([t.get_text() for t in a.get_ticklabels()] for a in (ax.yaxis, ax.xaxis))
+    for label, note in (("set aside", "it leads identity"), ("screened out", "screened out")):
+        expected = report[report["note"].str.startswith(note)]
+        marked = {(rows[int(i)], names[int(j)]) for j, i in xy(ax, label).T}
+        assert marked == set(zip(expected["feature"], expected["transform"], strict=True))
+        assert label in legend_of(ax)
+    assert "set aside" in plots.scores(selector, "weak", ax=axes()).get_xlabel()

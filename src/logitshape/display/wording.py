@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
 import pandas as pd
 
 from logitshape._arrays import Floats
+from logitshape.display import unranked
 from logitshape.display.plots.ranking import CRITERIA
 from logitshape.evaluation.fitted import FittedModel
 from logitshape.evaluation.layout import count_text
+from logitshape.selection.results import Selection
 from logitshape.selector import TransformSelector
 
 _FORMS = {
@@ -72,28 +75,34 @@ def form_words(name: str) -> str:
     return _FORMS.get(name, f"the form {name}")
 
 
-def evidence(rows: pd.DataFrame) -> str:
+def evidence(rows: pd.DataFrame, selection: Selection) -> str:
     """Grade a feature's winner in a few words, from its rows of ``report_``."""
     winner = rows[rows["selected"]].iloc[0]
     if winner["status"] == "separated":
         return "separates the classes"
     if winner["transform"] == "identity":
-        return "no candidate is better" if winner["rank"] == 1 else "no candidate gains enough"
+        best = winner["rank"] == 1 and not unranked.set_aside(selection)
+        return "no candidate is better" if best else "no candidate gains enough"
     if math.isnan(winner["gain"]):
         return "a straight line could not be fitted"
     return "clearly better" if winner["beats_linear"] else "only slightly better"
 
 
-def reasons(rows: pd.DataFrame, selector: TransformSelector) -> str:
+def reasons(rows: pd.DataFrame, selection: Selection, selector: TransformSelector) -> str:
     """Explain a feature's winner, from its rows of ``report_``."""
     winner, best = rows[rows["selected"]].iloc[0], rows.iloc[0]
     criterion, gain = CRITERIA[selector._state.criterion], winner["gain"]
+    restrained = _restrained(selection, selector._state.criterion)
     if winner["transform"] != "identity":
-        sentences = [f"The best form is {form_words(winner['transform'])}."]
+        sentences = [
+            f"The {'chosen' if restrained else 'best'} form is {form_words(winner['transform'])}."
+        ]
         if math.isfinite(gain):
             size = "a clear gain" if winner["beats_linear"] else "a gain that chance could give"
             amount = f"{gain:,.1f}" if gain >= 0.05 else "less than 0.1"
             sentences.append(f"Its {criterion} is {amount} below that of a straight line, {size}.")
+    elif winner["rank"] == 1 and restrained:
+        sentences = ["It stays as it is: no candidate gains enough."]
     elif winner["rank"] == 1:
         sentences = [f"It stays as it is: no candidate has a lower {criterion}."]
     else:
@@ -101,6 +110,7 @@ def reasons(rows: pd.DataFrame, selector: TransformSelector) -> str:
             f"It stays as it is: the best candidate, {best['transform']}, lowers the {criterion} "
             f"by {best['gain']:,.1f}, and more than {selector.min_gain:g} was required."
         ]
+    sentences += restrained
     if winner["status"] == "separated":
         sentences.append(
             "This form predicts some or all rows with certainty, so its coefficients are not "
@@ -116,11 +126,22 @@ def reasons(rows: pd.DataFrame, selector: TransformSelector) -> str:
     return " ".join(sentences)
 
 
+def _restrained(selection: Selection, criterion: str) -> list[str]:
+    """Tell of the best candidate that a guard set aside, if it scores lower than the winner."""
+    measure = attrgetter("aic_loglik" if criterion == "closed_test" else criterion)
+    best = min(unranked.set_aside(selection), key=measure, default=None)
+    if best is None or measure(best) >= measure(selection.winner):
+        return []
+    return [f"The candidate {best.transform} scores lower, but was set aside: {best.note}."]
+
+
 def selector_methods(selector: TransformSelector) -> str:
     """State a selector's settings as a paper's methods section would."""
     state = selector._state
-    tried = [s.transform for selection in state.selections for s in selection.scores if s.can_win]
-    names = sorted(set(tried), key=lambda name: (name != "identity", name))
+    tried = [s for each in state.selections for s in each.scores if unranked.was_compared(s)]
+    names = sorted(
+        {score.transform for score in tried}, key=lambda name: (name != "identity", name)
+    )
     preset = f" (the {selector.candidates} set)" if isinstance(selector.candidates, str) else ""
     by_column = ", set by column," if isinstance(selector.candidates, Mapping) else ""
     company = "with all other predictors in the model" if selector.adjust else "on its own"
@@ -133,6 +154,10 @@ def selector_methods(selector: TransformSelector) -> str:
         f"The candidates{by_column}{preset} were {join(names) or 'not applicable to any column'}.",
         f"The form was chosen by {rule}.",
     ]
+    if any(map(unranked.is_screened_out, tried)):
+        sentences.append("Candidates that one Newton step left far behind were not fitted in full.")
+    if any(map(unranked.is_set_aside, tried)):
+        sentences.append("Forms that led identity by too little for the sample were set aside.")
     if selector.min_gain:
         sentences.append(f"A transform had to improve on identity by over {selector.min_gain:g}.")
     if len(state.classes) > 2:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from logitshape.display import canvas
+from logitshape.display import canvas, unranked
 from logitshape.display.marginal import choose, selector_state
 from logitshape.display.ruler import Ruler
 from logitshape.selection.report import CLEAR_GAIN, NEAR_TIE, report_table
@@ -25,14 +25,19 @@ CRITERIA = {
 _MAX_LISTED = 10
 _MAX_NUMBERED = 18  # with more candidates the cells are too narrow for their numbers
 _STEPS = (0, NEAR_TIE, CLEAR_GAIN, 10, 30, 100, 200)  # the last shade has no upper end
+_UNRANKED = {
+    "set aside": ("x", unranked.is_set_aside),
+    "screened out": (".", unranked.is_screened_out),
+}
 _SHADES = ("#08519c", "#4292c6", "#9ecae1", "#c6dbef", "#deebf7", "#f2f6fb")
 
 
 def scores(selector: Any, features: Any = None, *, ax: Axes | None = None) -> Axes:
     """Plot each candidate's distance from the best, by the selector's criterion.
 
-    Several features give a grid, with the chosen form framed and no cell for a candidate that was
-    not scored. One feature gives its ten best candidates in order, identity always among them.
+    Several features give a grid, with the chosen form framed, a mark for a candidate that was set
+    aside or screened out, and no cell for one that does not apply. One feature gives its ten best
+    candidates in order, identity always among them.
 
     Parameters
     ----------
@@ -101,14 +106,43 @@ def draw_ranking(ax: Axes, selection: Selection, criterion: str) -> None:
     ax.set_xlim(-0.04 * edge, 1.25 * edge)
     Ruler(0, edge).apply(ax)
     canvas.name_rows(ax, [canvas.shorten(name, 20) for name in names])
-    more = f"{len(names)} of {len(distances)} candidates" * (len(names) < len(distances))
+    notes = [f"{len(names)} of {len(distances)} candidates"] * (len(names) < len(distances))
+    for label, (_, applies) in _UNRANKED.items():
+        if count := sum(map(applies, selection.scores)):
+            notes.append(f"{count} {label}")
+    more = canvas.wrap(", ".join(notes), 36)
     canvas.finish(ax, f"{CRITERIA[criterion]} above the best\n{more}".strip())
 
 
 def _candidates(selections: Sequence[Selection]) -> list[str]:
-    """Name the candidates that were scored anywhere: identity, then from simple to complex."""
-    sizes = {s.transform: s.k for selection in selections for s in selection.scores if s.can_win}
-    return sorted(sizes, key=lambda name: (name != "identity", sizes[name], name))
+    """Name the candidates that were compared anywhere: identity, then from simple to complex."""
+    sizes: dict[str, int] = {}
+    for selection in selections:
+        for score in filter(unranked.was_compared, selection.scores):
+            sizes[score.transform] = max(score.k, sizes.get(score.transform, 0))
+    # One that was screened out everywhere has no count of coefficients, and comes last.
+    return sorted(sizes, key=lambda name: (name != "identity", sizes[name] or np.inf, name))
+
+
+def _mark_unranked(ax: Axes, selections: Sequence[Selection], names: Sequence[str]) -> None:
+    """Mark the cells of candidates that were compared and have no distance."""
+    keys = []
+    for label, (marker, applies) in _UNRANKED.items():
+        cells = [
+            (names.index(score.transform), i)
+            for i, selection in enumerate(selections)
+            for score in filter(applies, selection.scores)
+        ]
+        if cells:
+            style: dict[str, Any] = {"color": canvas.GREY, "linestyle": "none", "markersize": 5}
+            keys.append(
+                (ax.plot(*np.transpose(cells), marker=marker, gid=label, **style)[0], label)
+            )
+    if keys:
+        canvas.legend(
+            ax, keys, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, borderaxespad=0
+        )
+        ax.set_title(ax.get_title(), fontsize="medium", pad=20)
 
 
 def grid_size(selections: Sequence[Selection]) -> tuple[float, float]:
@@ -153,6 +187,7 @@ def draw_grid(ax: Axes, selections: Sequence[Selection], criterion: str) -> None
     ax.set_xticks(range(len(names)), labels, rotation=slant, ha="right", rotation_mode="anchor")
     canvas.literal(ax.get_xticklabels())
     canvas.finish(ax, "", title="Distance from the best candidate; the chosen one is framed")
+    _mark_unranked(ax, selections, names)
     ax.spines[:].set_visible(False)
     assert ax.figure is not None
     bar = ax.figure.colorbar(
