@@ -247,7 +247,10 @@ def read_vector(values: Any, name: str) -> Table:
     if isinstance(values, pd.Categorical | pd.CategoricalIndex):
         # As an array it would lose its order, and the fact that it holds labels.
         values = pd.Series(values)
-    if not (nw.dependencies.is_into_series(values) or nw.dependencies.is_into_dataframe(values)):
+    # Asking narwhals about an array takes longer than reading a short one.
+    if isinstance(values, np.ndarray) or not (
+        nw.dependencies.is_into_series(values) or nw.dependencies.is_into_dataframe(values)
+    ):
         values = np.asarray(_as_array(values))
         values = values[:, None] if values.ndim == 1 else values
         if values.ndim != 2:
