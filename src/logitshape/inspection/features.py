@@ -127,7 +127,9 @@ def assemble(table: Table, features: Sequence[Feature], columns: Sequence[Floats
         else old[rows]
         for old, (_, (rows, values)) in zip(frame.iter_columns(), parts, strict=True)
     }
-    return nw.from_dict(built, backend=frame.implementation).to_native()
+    # As narwhals series they would reach polars by way of pyarrow, which it does not bring.
+    natives = {name: series.to_native() for name, series in built.items()}
+    return nw.from_dict(natives, backend=frame.implementation).to_native()
 
 
 def _numbers(values: Floats, integer: bool) -> NDArray[Any]:
