@@ -5,7 +5,14 @@ import sys
 
 SCRIPT = """
 import sys
-sys.modules["pyarrow"] = None
+from importlib.machinery import PathFinder
+
+class Hiding(PathFinder):
+    @classmethod
+    def find_spec(cls, name, path=None, target=None):
+        return None if name == "pyarrow" else super().find_spec(name, path, target)
+
+sys.meta_path[sys.meta_path.index(PathFinder)] = Hiding
 
 import numpy as np, polars as pl
 from sklearn.pipeline import make_pipeline
