@@ -95,7 +95,7 @@ def test_the_page_has_the_ratios_of_rms_the_summary_and_the_checks(whole):
     assert "Hosmer-Lemeshow test" in whole.text
     assert "take the chosen forms as given" in whole.text
     results = {(row[0], row[1]): row[3] for row in whole.rows if len(row) == 5}
-    assert results["Variance inflation", "bmi_quadratic_1"] == "expected"
+    assert results["Variance inflation", "bmi"] == "passed"
     assert results["Variance inflation", "ped_ln"] == "passed"
     assert results["Events per parameter", ""] == "passed"
     assert results["Relevance (p-value)", "npreg"] == "failed"
@@ -286,7 +286,7 @@ def test_terms_from_an_array_have_the_names_that_the_selector_gave(figures):
     names = ["x0_quadratic_1", "x0_quadratic_2", "x1"]
     first = [row[0] for row in rows].index("intercept") + 1
     assert [row[0] for row in rows[first : first + 3]] == names
-    assert [row[1] for row in rows if row[0] == "Variance inflation"] == names
+    assert [row[1] for row in rows if row[0] == "Variance inflation"] == ["x0", "x1"]
 
 
 @pytest.mark.parametrize(

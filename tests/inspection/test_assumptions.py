@@ -7,7 +7,7 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
-from logitshape import check_assumptions
+from logitshape import TransformSelector, check_assumptions
 from logitshape.errors import InputError
 from tests.model.examples import births, simulated
 
@@ -120,3 +120,21 @@ def test_weights_count_as_rows():
     alike = ~table["check"].isin(["repeated_rows", "serial_correlation"])
     pd.testing.assert_frame_equal(table[alike], repeated[alike], rtol=1e-6)
     assert table.set_index("check").loc["serial_correlation", "passed"] is pd.NA
+
+
+def test_the_terms_of_one_form_are_judged_together():
+    data = pd.DataFrame({"age": np.round(50 + 10 * X["a"]), "b": X["b"].round(1)})
+    y = draw(X["a"] ** 2 + X["b"] - 1)
+    selector = TransformSelector({"age": ["quadratic"], "b": []}).fit(data, y)
+    assert not check_assumptions(selector.transform(data), y)["passed"].all()
+    table = check_assumptions(data, y, selector=selector)
+    assert table["passed"].all()
+    assert table.loc[table["check"] == "vif", "feature"].tolist() == ["age", "b"]
+    curve = np.vander(data["age"] - 50, 3)
+    # Of two predictors, each has the same generalised factor, here shared by two terms.
+    factor = 1 / (1 - sm.OLS(data["b"], curve).fit().rsquared)
+    assert_allclose(values(table, "vif"), [np.sqrt(factor), factor])
+    full, without = (
+        sm.Logit(y, np.c_[design, data["b"]]).fit(disp=False) for design in (curve, curve[:, 2])
+    )
+    assert_allclose(values(table, "relevance")[0], np.exp(without.llf - full.llf), rtol=1e-6)

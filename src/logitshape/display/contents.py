@@ -1,8 +1,7 @@
 """The parts of the report, as plain text, tables and pictures for the template to lay out."""
 
 import math
-from collections.abc import Iterator, Sequence
-from itertools import permutations
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -31,7 +30,6 @@ _CHECKS = {
     "numeric_scale": "Scale (distinct values)",
     "outcome_coding": "Outcome coding (classes)",
 }
-_ABOUT_ONE_TERM = ("vif", "correlation", "relevance", "linearity")
 
 
 class Choice(NamedTuple):
@@ -159,18 +157,11 @@ def _ratio(row: Any, state: FittedModel) -> list[str]:
     return [row.feature, *ends, outcome, ratio_text(row.odds_ratio, row.ci_low, row.ci_high)]
 
 
-def checks_part(
-    findings: pd.DataFrame, curves: Sequence[Sequence[str]], observations: bool
-) -> Iterator[Check]:
-    """Word the checks. Each of `curves` names the terms of one feature's form."""
-    shared = {name for curve in curves if len(curve) > 1 for name in curve}
-    shared |= {", ".join(pair) for curve in curves for pair in permutations(curve, 2)}
+def checks_part(findings: pd.DataFrame, observations: bool) -> Iterator[Check]:
+    """Word the table of `check_assumptions`."""
     for row in findings.itertuples():
         result = "to consider" if pd.isna(row.passed) else "passed" if row.passed else "failed"
         advice = row.advice
-        if result == "failed" and row.check in _ABOUT_ONE_TERM and row.feature in shared:
-            result = "expected"
-            advice = "The terms of one curve overlap by design, and cannot be judged one by one."
         if result == "failed" and row.check == "influence" and not observations:
             advice = "The estimates hinge on a few rows."
         value = "" if math.isnan(row.value) else canvas.number(row.value).replace("inf", "∞")

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from logitshape._arrays import Floats
 from logitshape.data.bins import Bins
@@ -16,25 +15,15 @@ from logitshape.display.points import marking_fences
 from logitshape.errors import InputError, ParameterError, listing
 from logitshape.evaluation.equation import Equation
 from logitshape.evaluation.fitting import fit_equation
+from logitshape.inspection.pipeline import selector_state
 from logitshape.selection.column import Column
 from logitshape.selection.marginal import bins_for, pair_sample
 from logitshape.selection.results import Selection
 from logitshape.selection.search import reference_position
 from logitshape.selection.settings import Settings
 from logitshape.selection.shape import Shape
-from logitshape.selector import SelectorState, TransformSelector
+from logitshape.selector import SelectorState
 from logitshape.transforms.classic import IDENTITY
-
-
-def selector_state(selector: Any) -> SelectorState:
-    """Give what a fitted selector knows, and refuse anything else."""
-    if not isinstance(selector, TransformSelector):
-        raise ParameterError(
-            f"selector must be a fitted TransformSelector; got {type(selector).__name__}. Take "
-            "it out of a Pipeline by position or name, as in pipeline[0]."
-        )
-    check_is_fitted(selector)
-    return selector._state
 
 
 def check_classes_known(classes: Sequence[Hashable], known: Sequence[Hashable]) -> None:

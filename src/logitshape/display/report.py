@@ -4,14 +4,11 @@ import os
 from importlib import metadata, resources
 from typing import Any
 
-from sklearn.pipeline import Pipeline
-
 from logitshape.data.table import read_table
 from logitshape.display import contents, files, wording
 from logitshape.display.marginal import Study
 from logitshape.display.steps import selectors_in
 from logitshape.errors import ParameterError, require_extra
-from logitshape.evaluation.fitted import FittedModel
 from logitshape.evaluation.summary import Summary
 from logitshape.inspection.assumptions import check_table
 from logitshape.inspection.pipeline import named_state, split_model, unnest
@@ -111,25 +108,14 @@ def html_report(
         if checks:
             terms = read_table(X if steps is None else steps.transform(X))
             terms.names = list(state.schema.names)
-            findings = check_table(terms, y, sample_weight)
-            parts["checks"] = list(
-                contents.checks_part(findings, _curves(steps, state), observations)
-            )
+            before = unnest(steps)[1]
+            forms = before._state if isinstance(before, TransformSelector) else None
+            findings = check_table(terms, y, sample_weight, forms)
+            parts["checks"] = list(contents.checks_part(findings, observations))
     page = _render(title=heading if title is None else title, **parts)
     if target is not None:
         files.replace_text(target, page)
     return page
-
-
-def _curves(steps: Pipeline | None, state: FittedModel) -> list[list[str]]:
-    """Group the model's columns by the form that they come from, if a selector feeds it."""
-    selector = unnest(steps)[1]
-    if not isinstance(selector, TransformSelector):
-        return []
-    names, output = iter(state.schema.names), selector._state.output
-    groups = [[next(names) for _ in group] for group in output.names]
-    pairs = zip(groups, output.shapes, strict=True)
-    return [group[: len(shape.form.terms)] for group, shape in pairs if shape]
 
 
 def _render(**parts: Any) -> Page:

@@ -1,18 +1,22 @@
 """The assumptions of logistic regression, checked in one table."""
 
+from collections.abc import Mapping
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from logitshape.data.coding import read_predictor
+from logitshape.data.coding import Coding, read_predictor
 from logitshape.data.table import Table, read_table
 from logitshape.data.training import Outcome, read_training
 from logitshape.errors import InputError
 from logitshape.evaluation.fitting import read_cases
 from logitshape.inspection import design_checks
-from logitshape.inspection.findings import Finding
+from logitshape.inspection.findings import Finding, Parts
 from logitshape.inspection.fit_checks import FitChecks
+from logitshape.inspection.pipeline import selector_state
+from logitshape.selector import SelectorState, TransformSelector
 
 _BY_DESIGN = Finding(
     "independence",
@@ -24,7 +28,9 @@ _BY_DESIGN = Finding(
 )
 
 
-def check_assumptions(X: Any, y: Any, *, sample_weight: Any = None) -> pd.DataFrame:
+def check_assumptions(
+    X: Any, y: Any, *, selector: TransformSelector | None = None, sample_weight: Any = None
+) -> pd.DataFrame:
     """Check the assumptions of the model that has every column of `X` as a linear term.
 
     Rows with gaps, and columns that the model would refuse, are reported and left out.
@@ -32,8 +38,10 @@ def check_assumptions(X: Any, y: Any, *, sample_weight: Any = None) -> pd.DataFr
     Parameters
     ----------
     X : table of shape (rows, columns)
-        To check chosen forms, pass the transformed table.
     y : array-like of shape (rows,)
+    selector : TransformSelector, optional
+        Fitted. Check the forms that it gives the columns of `X` instead. The terms that come from
+        one column are judged together, as those of a spline overlap by design.
     sample_weight : array-like of shape (rows,), optional
         Frequencies. They do not count as repeated rows, and leave serial correlation open.
 
@@ -51,31 +59,53 @@ def check_assumptions(X: Any, y: Any, *, sample_weight: Any = None) -> pd.DataFr
     >>> checks.loc[(checks["check"] == "vif") & ~checks["passed"], "feature"].tolist()
     ['mean radius', 'mean area']
     """
-    return check_table(read_table(X), y, sample_weight)
+    if selector is None:
+        return check_table(read_table(X), y, sample_weight)
+    state = selector_state(selector)
+    table = read_table(selector.transform(X))
+    table.names = state.output.flat_names
+    return check_table(table, y, sample_weight, state)
 
 
-def check_table(table: Table, y: Any, sample_weight: Any) -> pd.DataFrame:
-    """Give the result of `check_assumptions`, under the table's own names."""
-    outcome = read_training(table.native, y, sample_weight)[1]
+def check_table(
+    table: Table, y: Any, sample_weight: Any, state: SelectorState | None = None
+) -> pd.DataFrame:
+    """Give the result of `check_assumptions` for a table, which may be the output of `state`."""
+    outcome, sources = read_training(table.native, y, sample_weight)[1], {}
+    if state is not None:
+        pairs = zip(state.schema.names, state.output.names, strict=True)
+        features = [feature for feature, names in pairs for _ in names]
+        sources = dict(zip(table.names, features, strict=True))
     table, refused = _usable(table, outcome)
     cases = read_cases(table, outcome, None, drop=True)
     model, coding = FitChecks(cases), cases.coding
+    parts = _parts(coding, sources)
     firsts = (cases.terms[part.start] for part in coding.slices)
     findings = [
         *design_checks.outcome_coding(cases),
         *refused,
         *map(design_checks.numeric_scale, coding.predictors, firsts),
         *design_checks.sample_size(cases, model.n_terms),
-        *design_checks.multicollinearity(cases),
-        *model.relevance(),
-        design_checks.repeated_rows(cases),
+        *design_checks.multicollinearity(cases, parts),
+        *model.relevance(parts),
+        design_checks.repeated_rows(cases, parts),
         model.serial_correlation(),
         _BY_DESIGN,
-        *model.linearity(),
+        *model.linearity(parts),
         model.separation(),
         model.influence(),
     ]
     return pd.DataFrame(findings).astype({"value": float, "passed": "boolean"})
+
+
+def _parts(coding: Coding, sources: Mapping[str, str]) -> Parts:
+    """Join the terms of the columns that have one source, under its name."""
+    named = zip((predictor.name for predictor in coding.predictors), coding.slices, strict=True)
+    parts = []
+    for source, group in groupby(named, lambda pair: sources.get(pair[0], pair[0])):
+        names, slices = zip(*group, strict=True)
+        parts.append((source if names[1:] else names[0], slice(slices[0].start, slices[-1].stop)))
+    return parts
 
 
 def _usable(table: Table, outcome: Outcome) -> tuple[Table, list[Finding]]:

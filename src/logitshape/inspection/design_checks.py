@@ -10,7 +10,7 @@ from logitshape.backends.conditioning import whiten
 from logitshape.data.coding import Predictor
 from logitshape.errors import counted, listing
 from logitshape.evaluation.fitting import Cases
-from logitshape.inspection.findings import Finding, judged
+from logitshape.inspection.findings import Finding, Parts, judged
 
 _ROWS_PER_PARAMETER = 30
 _EVENTS_PER_PARAMETER = 10
@@ -63,14 +63,14 @@ def sample_size(cases: Cases, n_terms: int) -> Iterator[Finding]:
         yield judged(check, "", ratio, ratio >= wanted, remedy)
 
 
-def multicollinearity(cases: Cases) -> Iterator[Finding]:
+def multicollinearity(cases: Cases, parts: Parts) -> Iterator[Finding]:
     """Give each predictor's variance inflation factor, and the strongly correlated pairs."""
     turned = cases.terms[None].copy()
     basis = whiten(turned, cases.weights[None])
     scaled = cases.terms * basis.scale.T - basis.centre.T
     covariance = (scaled * cases.weights) @ scaled.T / cases.weights.sum()
     precision = basis.rotation[0].T @ basis.rotation[0]
-    for name, part in zip(cases.schema.names, cases.coding.slices, strict=True):
+    for name, part in parts:
         if basis.aliased[0, part].any():
             remedy = "Constant, or in part an exact combination of earlier predictors. Remove it."
             yield judged("vif", name, np.inf, False, remedy)
@@ -80,11 +80,11 @@ def multicollinearity(cases: Cases) -> Iterator[Finding]:
         factor = np.exp(log_factor / (part.stop - part.start))
         remedy = "The other predictors nearly determine this one. Remove or combine some of them."
         yield judged("vif", name, factor, factor < _MAX_VIF, remedy)
-    yield from _strong_pairs(cases, covariance)
+    yield from _strong_pairs(cases, parts, covariance)
 
 
-def _strong_pairs(cases: Cases, covariance: Floats) -> Iterator[Finding]:
-    owner = np.concatenate([[j] * (s.stop - s.start) for j, s in enumerate(cases.coding.slices)])
+def _strong_pairs(cases: Cases, parts: Parts, covariance: Floats) -> Iterator[Finding]:
+    owner = np.concatenate([[j] * (s.stop - s.start) for j, (_, s) in enumerate(parts)])
     varies = np.ptp(cases.terms, axis=1) > 0
     first, second = np.nonzero((owner[:, None] < owner) & varies[:, None] & varies)
     spread = np.sqrt(covariance.diagonal())
@@ -97,14 +97,13 @@ def _strong_pairs(cases: Cases, covariance: Floats) -> Iterator[Finding]:
         yield judged("correlation", names, correlation[pair], not strong[pair], remedy)
 
 
-def repeated_rows(cases: Cases) -> Finding:
-    """Count the copies of earlier rows, against the count when each column is shuffled."""
+def repeated_rows(cases: Cases, parts: Parts) -> Finding:
+    """Count the copies of earlier rows, against the count when each predictor is shuffled."""
     random = np.random.default_rng(0)
-    columns = [cases.terms[part] for part in cases.coding.slices] + [cases.codes[None]]
+    columns = [cases.terms[part] for _, part in parts] + [cases.codes[None]]
     found, by_chance = np.zeros((2, len(cases.codes)), dtype=np.uint64)
     for column in columns:
-        values = np.arange(1.0, len(column) + 1) @ column
-        keys = pd.util.hash_array(values)
+        keys = pd.util.hash_pandas_object(pd.DataFrame(column.T), index=False).to_numpy()
         found = pd.util.hash_array(found + keys)
         by_chance = pd.util.hash_array(by_chance + random.permutation(keys))
     count, expected = (len(keys) - len(pd.unique(keys)) for keys in (found, by_chance))

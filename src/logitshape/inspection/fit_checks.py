@@ -14,7 +14,7 @@ from logitshape.errors import listing
 from logitshape.evaluation.calibration import chi_square_p
 from logitshape.evaluation.equation import Equation
 from logitshape.evaluation.fitting import Cases, fit_equation
-from logitshape.inspection.findings import Finding, judged
+from logitshape.inspection.findings import Finding, Parts, judged
 
 _LEVEL = 0.05
 _SERIAL_LEVEL = 0.01
@@ -48,24 +48,23 @@ class FitChecks:
         observed = self.cases.codes == np.arange(1, self.n_events + 1)[:, None]
         return np.asarray(observed - self._proba)
 
-    def relevance(self) -> Iterator[Finding]:
+    def relevance(self, parts: Parts) -> Iterator[Finding]:
         """Give the p-value for dropping each predictor."""
         remedy = (
             "As a linear term it adds little to the others. Keep it if it is a confounder, or "
             "if another form of it does better."
         )
-        for name, part in zip(self.cases.schema.names, self.cases.coding.slices, strict=True):
+        for name, part in parts:
             p_value = self._p_value(np.delete(self.cases.terms, part, axis=0))
             yield judged("relevance", name, p_value, p_value < _LEVEL, remedy)
 
-    def linearity(self) -> Iterator[Finding]:
-        """Give the p-value for adding x ln x, for each predictor with over two values."""
-        terms, coding = self.cases.terms, self.cases.coding
-        columns = {
-            predictor.name: terms[part.start]
-            for predictor, part in zip(coding.predictors, coding.slices, strict=True)
-            if len(pd.unique(terms[part.start])) > 2
-        }
+    def linearity(self, parts: Parts) -> Iterator[Finding]:
+        """Give the p-value for adding x ln x, for each predictor with one continuous term."""
+        terms, columns = self.cases.terms, {}
+        for name, part in parts:
+            continuous = [term for term in terms[part] if len(pd.unique(term)) > 2]
+            if len(continuous) == 1:
+                columns[name] = continuous[0]
         remedy = "The logit bends in this predictor. Let TransformSelector choose a form for it."
         for name, values in columns.items():
             p_value = self._p_value(np.vstack((terms, _box_tidwell_term(values))))

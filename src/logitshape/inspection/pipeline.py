@@ -1,4 +1,4 @@
-"""A model, alone or at the end of a Pipeline."""
+"""The estimators that a user hands over, alone or at the end of a Pipeline."""
 
 from __future__ import annotations
 
@@ -7,12 +7,14 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from logitshape._arrays import Floats
 from logitshape.data.coding import Coding
 from logitshape.errors import ParameterError
 from logitshape.evaluation.fitted import FittedModel
 from logitshape.model import LogisticModel
+from logitshape.selector import SelectorState, TransformSelector
 
 if TYPE_CHECKING:
     from sklearn.pipeline import Pipeline
@@ -43,6 +45,17 @@ def split_model(model: Any, role: str = "model") -> tuple[Pipeline | None, Logis
         )
     steps = [(name, step) for name, step in steps if step not in (None, "passthrough")]
     return Pipeline(steps) if steps else None, last
+
+
+def selector_state(selector: Any) -> SelectorState:
+    """Give what a fitted selector knows, and refuse anything else."""
+    if not isinstance(selector, TransformSelector):
+        raise ParameterError(
+            f"selector must be a fitted TransformSelector; got {type(selector).__name__}. Take "
+            "it out of a Pipeline by position or name, as in pipeline[0]."
+        )
+    check_is_fitted(selector)
+    return selector._state
 
 
 def named_state(model: Any) -> FittedModel:

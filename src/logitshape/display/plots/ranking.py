@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from logitshape.display import canvas, unranked
-from logitshape.display.marginal import choose, selector_state
+from logitshape.display.marginal import choose
 from logitshape.display.ruler import Ruler
+from logitshape.inspection.pipeline import selector_state
 from logitshape.selection.report import CLEAR_GAIN, NEAR_TIE, report_table
 from logitshape.selection.results import Selection
 
