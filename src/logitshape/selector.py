@@ -18,6 +18,7 @@ from logitshape.data.training import read_outcome, read_training, warn_unlabelle
 from logitshape.errors import InputError, check_choice
 from logitshape.selection import chunks, distributed
 from logitshape.selection.adjusted import search_adjusted
+from logitshape.selection.one_pass import if_one_pass, needs_all_rows, refuse_unchunkable
 from logitshape.selection.output import Output
 from logitshape.selection.report import report_table, warn_about_winners
 from logitshape.selection.results import Selection
@@ -160,7 +161,7 @@ class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         else:
             findings = search_marginal(table, outcome, settings)
             selections = [finding.selection for finding in findings]
-            if not settings.needs_all_rows():
+            if not needs_all_rows(self):
                 summary = chunks.Summary.of_findings(findings, outcome)
         warn_numeric_text(numeric_text(table, settings))
         return self._conclude(Schema.of(table), outcome.classes, selections, summary, remarks)
@@ -168,7 +169,7 @@ class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def _fit_lazy(self, X: Any, y: Any, sample_weight: Any) -> Self:
         layout = distributed.lazy_layout(X)
         settings = Settings.of(self, layout)
-        chunks.refuse_unchunkable(settings, "A fit on Dask data")
+        refuse_unchunkable(self, "A fit on Dask data")
         summary, classes, selections, doubts = distributed.search_lazy(
             X, y, sample_weight, settings
         )
@@ -176,6 +177,7 @@ class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         remarks = chunks.doubt_remarks(doubts)
         return self._conclude(Schema.of(layout), classes, selections, summary, remarks)
 
+    @if_one_pass
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Add a chunk of rows to those seen so far, and choose again.
 
@@ -191,7 +193,6 @@ class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if known is not None:
             known.schema.check(self, table)
         settings = Settings.of(self, table)
-        chunks.refuse_unchunkable(settings, "partial_fit")
         if known is not None and self._summary is None:
             raise InputError(
                 "This selector keeps no summary of its rows, so more cannot be added. Call "

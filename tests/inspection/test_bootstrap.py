@@ -106,3 +106,11 @@ def test_wrong_arguments_are_named(pima):
         bootstrap_selection(LogisticModel(), *pima)
     with pytest.raises(ParameterError, match="n_resamples"):
         bootstrap_selection(TransformSelector(), *pima, n_resamples=0)
+
+
+@pytest.mark.parametrize("weight", [1 / 332, 1e17])
+def test_the_scale_of_the_weights_does_not_break_the_draw(weight):
+    X, y = datasets.numeric("pima")
+    weights = np.full(len(y), weight)
+    result = bootstrap_selection(TransformSelector(), X[["age"]], y, 50, 0, sample_weight=weights)
+    assert shares(result)["age", "reciprocal"] > 0.9

@@ -159,3 +159,27 @@ def test_screening_changes_neither_the_winners_nor_any_score_that_it_keeps(name,
     assert out.any()
     assert both.loc[out, "delta_y"].min() > 2
     np.testing.assert_allclose(both.loc[~out, "bic_x"], both.loc[~out, "bic_y"], atol=1e-5, rtol=0)
+
+
+@pytest.mark.parametrize("huge", [1e16, 1e60, 1e200])
+def test_one_huge_value_on_the_side_of_its_class_is_as_good_as_absent(huge):
+    X, y = simulate()
+    X.loc[300:359, "age"] = np.nan
+    X.loc[0, "age"], y = huge, np.append(True, y[1:])
+    with_it, without = adjusting().fit(X, y), adjusting().fit(X[1:], y[1:])
+    for feature, name in [("dose", "ln"), ("age", "identity")]:
+        ours, theirs = (scores(s, feature).loc[name] for s in (with_it, without))
+        assert ours["log_likelihood"] == pytest.approx(theirs["log_likelihood"], abs=1e-6)
+
+
+@pytest.mark.parametrize("candidates", ["classic", "extended"])
+def test_a_far_cluster_in_many_rows_hides_no_winner(candidates):
+    rng = np.random.default_rng(0)
+    x = rng.normal(50, 10, 101_000)
+    y = rng.logistic(size=len(x)) < (x - 70) / 10
+    x[:1000], y[:1000] = -9999, True
+    alone, together = (
+        TransformSelector(candidates, criterion="bic", adjust=adjust).fit(x[:, None], y)
+        for adjust in (False, True)
+    )
+    assert together.selected_ == alone.selected_

@@ -128,6 +128,12 @@ def test_options_that_need_all_rows_are_refused_by_name(options, named):
         TransformSelector(**options).partial_fit(*LARGE)
 
 
+def test_scikit_learn_sees_partial_fit_only_where_it_works():
+    assert hasattr(TransformSelector(), "partial_fit")
+    assert hasattr(TransformSelector(), "set_partial_fit_request")
+    assert not hasattr(TransformSelector("extended"), "partial_fit")
+
+
 def test_a_fit_that_kept_no_summary_cannot_be_continued():
     selector = fit(X, y, outliers="iqr").set_params(outliers=None)
     with pytest.raises(InputError, match="keeps no summary"):

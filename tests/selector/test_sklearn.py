@@ -30,7 +30,9 @@ def pipeline(**settings):
 
 
 @separated
-@estimator_checks.parametrize_with_checks([TransformSelector()])
+@estimator_checks.parametrize_with_checks(
+    [TransformSelector(), TransformSelector("extended", criterion="bic", adjust=True)]
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -83,6 +83,11 @@ class Bins:
         return values[used], weights[used]
 
 
+def all_exact(parts: Sequence[Bins]) -> bool:
+    """Say whether these summaries are the values themselves."""
+    return all(part.moments is None for part in parts)
+
+
 def reduce(
     sample: SortedValues,
     size: int,

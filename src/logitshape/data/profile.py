@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from logitshape.data.bins import Bins
+from logitshape.data.bins import Bins, all_exact
 from logitshape.data.values import SortedValues
 from logitshape.errors import ParameterError
 
@@ -49,7 +49,7 @@ class Profile:
     @cached_property
     def values(self) -> SortedValues:
         """The distinct values, weighted by their frequencies."""
-        if all(part.moments is None for part in self._bins):
+        if all_exact(self._bins):
             exact = [SortedValues(part.low, part.count) for part in self._bins]
             return SortedValues.pool(exact).distinct()
         if not self._rows:
@@ -63,7 +63,8 @@ class Profile:
     @cached_property
     def smallest_gap(self) -> float:
         """The least distance between two distinct values."""
-        return float(np.diff(self.values.values).min())
+        with np.errstate(over="ignore"):
+            return float(np.diff(self.values.values).min())
 
 
 def count_distinct(bins: Sequence[Bins]) -> int:

@@ -21,9 +21,10 @@ from logitshape.selection.trials import PERFECT, Adjusters, Job, Sample, Trial, 
 from logitshape.transforms.form import Form
 
 MAX_CYCLES = 5
-_SOME_ROWS, _MANY_ROWS, _MANY_MODELS = 2_000, 100_000, 20
-# Screening lets through what could win, or for the report, all that has any support.
-_COULD_WIN, _SUPPORTED = 1.0, 4.0
+_SOME_ROWS, _MANY_ROWS = 2_000, 100_000
+_FEW_CANDIDATES, _MANY_CANDIDATES = 8, 20
+# Screening lets through what could win, or for the report, all that could be a near tie.
+_COULD_WIN, _COULD_TIE = 1.0, 3.0
 
 
 @dataclass
@@ -113,11 +114,12 @@ class _Search:
 
     def screens(self, j: int) -> bool:
         """Say whether fitting all of column `j`'s candidates would take too long."""
-        rows, models = len(self.values[j]), len(self.columns[j].models)
-        costly = rows > _MANY_ROWS or (rows > _SOME_ROWS and models > _MANY_MODELS)
+        rows, count = len(self.values[j]), len(self.columns[j].candidates)
+        costly = rows > _MANY_ROWS or (rows > _SOME_ROWS and count > _MANY_CANDIDATES)
         # One step predicts the likelihood, which the RSS follows only roughly.
         able = self.settings.backend is None and self.settings.criterion != "aic_rss"
-        return able and (costly or self.winners_only)
+        # In a short list, such as the classic one, the forms lie too far apart for one step.
+        return able and count > _FEW_CANDIDATES and (costly or self.winners_only)
 
     def visit(self, j: int, slack: float) -> Selection:
         """Score column `j`'s candidates beside the other terms, and adopt the winner."""
@@ -206,7 +208,7 @@ def _cycle(search: _Search, selections: dict[int, Selection]) -> bool:
             for j in order:
                 if j in stale:
                     before = search.chosen[j]
-                    selections[j] = search.visit(j, _SUPPORTED if reported else _COULD_WIN)
+                    selections[j] = search.visit(j, _COULD_TIE if reported else _COULD_WIN)
                     if search.chosen[j] != before:
                         stale, changed = set(order), True
                     if reported or search.winners_only or not search.screens(j):

@@ -17,8 +17,8 @@ def numeric_terms(values: Floats, form: Form | None = None) -> list[Floats]:
         return []
     if not gaps.any():
         return form.evaluate(values) if form else [values]
-    # Beside its indicator, any value fills a gap equally well.
-    filled = np.where(gaps, values[gaps.argmin()], values)
+    # Beside the indicator any observed value gives the same fit; a central one keeps it precise.
+    filled = np.where(gaps, np.quantile(values[~gaps], 0.5, method="lower"), values)
     return [*numeric_terms(filled, form), gaps.astype(float)]
 
 

@@ -10,7 +10,7 @@ from logitshape.data.profile import Profile
 from logitshape.data.table import Kind, Table
 from logitshape.data.training import Outcome, check_classes, class_position, label_order
 from logitshape.data.values import sort_by_class
-from logitshape.errors import InputError, ParameterError, listing
+from logitshape.errors import InputError, listing
 from logitshape.selection.column import Column, gaps, obstacle, refuse_infinity
 from logitshape.selection.marginal import error_bound, fit_models
 from logitshape.selection.results import Selection
@@ -76,15 +76,6 @@ class Summary:
             for selection, bins, n_missing, reason in findings
         ]
         return cls(_totals(outcome), columns, 0, {})
-
-
-def refuse_unchunkable(settings: Settings, caller: str) -> None:
-    """Name the settings that need all rows at once."""
-    if obstacles := settings.needs_all_rows():
-        raise ParameterError(
-            f"{caller} sees each chunk once, so it cannot honour {' or '.join(obstacles)}. "
-            "Change that, or call fit on data in memory."
-        )
 
 
 def summarise(table: Table, outcome: Outcome, settings: Settings, size: int) -> Summary:

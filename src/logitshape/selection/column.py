@@ -12,7 +12,7 @@ from logitshape.data.table import Kind, Table
 from logitshape.data.training import Outcome
 from logitshape.data.values import SortedValues, sort_by_class
 from logitshape.selection.criteria import Ranking, rank
-from logitshape.selection.guards import margin_for, restrain
+from logitshape.selection.guards import restrain
 from logitshape.selection.results import Score, Selection, Status
 from logitshape.selection.settings import Settings
 from logitshape.selection.shape import Shape
@@ -80,6 +80,10 @@ class Column:
             return replace(self, note="outliers kept: the fences would remove a whole class")
         return fenced
 
+    def exact_bins(self) -> list[Bins]:
+        """Count each class's distinct values."""
+        return [Bins.exact(part.distinct()) for part in self.rows]
+
     @cached_property
     def totals(self) -> list[float]:
         """Each class's number of scored rows, weights counted."""
@@ -118,7 +122,7 @@ class Column:
         except NotApplicable as reason:
             return str(reason)
         slopes = len(form.terms)
-        if slopes > 1 and min(filter(None, self.totals)) < ROWS_PER_SLOPE * slopes:
+        if slopes > 1 and self.rarest < ROWS_PER_SLOPE * slopes:
             return f"the rarest class has fewer than {ROWS_PER_SLOPE} rows per slope"
         if self.n_outliers:
             with np.errstate(all="ignore"):
@@ -171,16 +175,16 @@ class Column:
         """Count a form's coefficients in all two-class fits, and the constants searched for it."""
         return (1 + len(form.terms)) * len(self.events) + form.searched
 
-    @property
-    def margin(self) -> float:
-        """The lead over identity that a guarded form needs."""
-        return margin_for(min(filter(None, self.totals)))
+    @cached_property
+    def rarest(self) -> float:
+        """The rows of the rarest class that is observed."""
+        return min(filter(None, self.totals))
 
     def ranking(self, trials: Mapping[str, Sequence[Trial]], settings: Settings) -> Ranking:
         """Order the candidates, and name the winner."""
         scores = self.scores(trials)
         if guarded := {transform.name for transform in self.candidates if transform.guarded}:
-            scores = restrain(scores, guarded, self.margin, settings)
+            scores = restrain(scores, guarded, self.rarest, settings)
         return rank(scores, settings)
 
     def select(self, trials: Mapping[str, Sequence[Trial]], settings: Settings) -> Selection:

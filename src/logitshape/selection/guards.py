@@ -10,17 +10,19 @@ from logitshape.selection.settings import Settings
 _SEPARATION_MARGIN = 40.0
 
 
-def margin_for(rarest: float) -> float:
-    """Give the lead that a guarded form needs, given the rows of the rarest class.
+def margin_for(score: Score, rarest: float) -> float:
+    """Give the lead over identity that a guarded form needs.
 
     The constant part keeps a truly linear column linear. The rest protects small samples, where
     a wrong bend costs most. Both come from held-out log-loss: see ``benchmarks/quality.py``.
     """
-    return 3 + min(800 / rarest, 20.0)
+    # Rows that are already predicted well say nothing of a shape, however many there are.
+    informative = min(rarest, -score.log_likelihood)
+    return 3 + 800 / max(informative, 40)
 
 
 def restrain(
-    scores: Sequence[Score], guarded: Collection[str], margin: float, settings: Settings
+    scores: Sequence[Score], guarded: Collection[str], rarest: float, settings: Settings
 ) -> list[Score]:
     """Set aside the guarded scores that lead identity, the first score, by too little."""
     line = scores[0]
@@ -32,10 +34,10 @@ def restrain(
             return score
         straight, bent = criterion_values([line, score], settings)
         separates = score.status is Status.SEPARATED and line.status is Status.OK
-        needed = margin + _SEPARATION_MARGIN * separates
+        needed = margin_for(score, rarest) + _SEPARATION_MARGIN * separates
         if not TIE < straight - bent <= needed:
             return score
-        why = "a form that separates the classes" if separates else "a sample of this size"
+        why = "a form that separates the classes" if separates else "a sample this informative"
         note = f"it leads identity by {straight - bent:.1f}, and {why} needs {needed:.1f}"
         return score._replace(status=Status.SKIPPED, note=note)
 

@@ -8,9 +8,10 @@ import numpy as np
 
 from logitshape._arrays import Floats
 from logitshape.backends.protocol import Backend
-from logitshape.data.bins import Bins, reduce
+from logitshape.data.bins import Bins, all_exact, reduce
 from logitshape.selection.column import Column
 from logitshape.selection.criteria import TIE, criterion_values
+from logitshape.selection.guards import margin_for
 from logitshape.selection.settings import Settings
 from logitshape.selection.trials import Job, Sample, Trial, pooled, run_trials
 from logitshape.transforms.form import Form
@@ -56,7 +57,7 @@ def score_in_memory(columns: Sequence[Column], settings: Settings, n_rows: int) 
 
 def _refine(column: Column, trials: Trials, settings: Settings, n_rows: int) -> None:
     """Complete a column's trials, and replace those that could be too far off."""
-    if all(part.moments is None for part in column.bins):
+    if all_exact(column.bins):
         return
     limit = allowed_error(n_rows)
     bounds = dict.fromkeys(column.models, math.inf) | _bounds(column, trials)
@@ -68,8 +69,7 @@ def _refine(column: Column, trials: Trials, settings: Settings, n_rows: int) -> 
 
     def refit(models: Collection[str]) -> None:
         if forms := {model: column.models[model] for model in models}:
-            exact = [Bins.exact(part.distinct()) for part in column.rows]
-            trials.update(fit_models([(column, forms, exact)])[0])
+            trials.update(fit_models([(column, forms, column.exact_bins())])[0])
             bounds.update(dict.fromkeys(models, 0.0))
 
     refit([model for model, bound in bounds.items() if bound > limit])
@@ -101,8 +101,7 @@ def pair_sample(reference: Bins, event: Bins) -> Sample:
         weights = np.concatenate((other_weights, event_weights))
         return Sample(np.concatenate((others, events)), sign, weights, check)
 
-    exact = reference.moments is None and event.moments is None
-    return join(Bins.gauss, None if exact else join(Bins.lobatto, None))
+    return join(Bins.gauss, None if all_exact([reference, event]) else join(Bins.lobatto, None))
 
 
 def error_bound(column: Column, trials: Sequence[Trial]) -> float:
@@ -120,7 +119,7 @@ def _bounds(column: Column, trials: Trials) -> dict[str, float]:
 
 def _first_models(column: Column) -> dict[str, Form]:
     """Find the models that the column's own bins can score."""
-    if all(part.moments is None for part in column.bins):
+    if all_exact(column.bins):
         return column.models
     return {model: form for model, form in column.smooth_models.items() if not form.corners}
 
@@ -144,7 +143,10 @@ def _too_close(
     close = set()
     for model in values.keys() - {leader}:
         lead, play = values[model] - values[leader], bounds[model] + bounds[leader]
-        edges = (TIE, settings.min_gain, column.margin) if model == "identity" else (TIE,)
+        edges = [TIE]
+        if model == "identity":
+            best = next(score for score in scores if score.model == leader)
+            edges += [settings.min_gain, margin_for(best, column.rarest)]
         if any(abs(lead - edge) < play for edge in edges):
             close |= {model, leader}
     return [model for model in column.models if model in close and bounds[model]]

@@ -34,11 +34,12 @@ from logitshape.transforms.form import Form
 _ALLOWED_ERROR = 0.01
 
 
-def draw(weights: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """Resample rows with these frequencies `count` times, and give the new frequencies."""
+def draw(weights: Floats, rows: int, count: int, rng: np.random.Generator) -> Floats:
+    """Resample a class with these frequencies `count` times, and give the new frequencies."""
     total = weights.sum()
-    rows = max(round(total), 1)
-    return np.asarray(rng.multinomial(rows, weights / total, count) * (total / rows))
+    # Weights that sum to less than the class's `rows` are shares, not counts.
+    size = min(max(round(total), rows), 10**15)
+    return np.asarray(rng.multinomial(size, weights / total, count) * (total / size))
 
 
 def count_wins(
@@ -50,7 +51,10 @@ def count_wins(
     step = max(BATCH_POINTS // sum(len(part.low) for part in points), 1)
     for start in range(0, n_resamples, step):
         count = min(step, n_resamples - start)
-        drawn = {c: draw(part.count, count, rng) for c, part in enumerate(points) if len(part.low)}
+        drawn = {
+            code: draw(points[code].count, len(column.rows[code].values), count, rng)
+            for code in (column.reference, *column.events)
+        }
         by_model: dict[str, list[list[Trial]]] = {model: [] for model in column.models}
         for event in column.events:
             sample = pair_sample(points[column.reference], points[event])
@@ -72,7 +76,7 @@ def _bins(column: Column) -> Sequence[Bins]:
             (trials,) = fit_models([(column, column.models, bins)])
             if all(error_bound(column, parts) <= _ALLOWED_ERROR for parts in trials.values()):
                 return bins
-    return [Bins.exact(part.distinct()) for part in column.rows]
+    return column.exact_bins()
 
 
 def _reweighted_trials(sample: Sample, form: Form, weights: Floats) -> list[Trial]:

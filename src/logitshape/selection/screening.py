@@ -19,7 +19,7 @@ from logitshape.selection.trials import Sample, Trial
 from logitshape.transforms.form import Form
 
 _CLEAR_LEAD = 1.0
-_DOMINANT = 0.5
+_FEW_ROWS, _FEW_SHARE = 3, 1e-3
 _READABLE = 1e-11  # the least eigenvalue of a correlation matrix that rounding leaves intact
 
 
@@ -95,7 +95,7 @@ def _partial_gram(sample: Sample, terms: Form) -> tuple[Floats, Floats, Mask]:
     assert sample.adjusters is not None
     shared, bend, response = sample.adjusters.whitened, *sample.adjusters.step
     k0, size = len(shared), len(shared) + len(terms.terms)
-    gram, gradient, peak = np.zeros((size, size)), np.zeros(size), np.zeros(size - k0)
+    gram, gradient, fourth = np.zeros((size, size)), np.zeros(size), np.zeros(size - k0)
     # Any central value will do to keep a large offset out of the squares.
     some = np.sort(sample.values[:: len(bend) // 100 + 1])
     centre = np.array(terms.evaluate(some[len(some) // 2, None]))
@@ -105,12 +105,15 @@ def _partial_gram(sample: Sample, terms: Form) -> tuple[Floats, Floats, Mask]:
         gradient += design @ response[rows]
         design *= np.sqrt(bend[rows])
         gram += design @ design.T
-        peak = np.maximum(peak, np.abs(design[k0:]).max(axis=1))
+        squares = design[k0:] ** 2
+        fourth += np.vecdot(squares, squares)
     scale = 1 / np.sqrt(gram.diagonal()[k0:])
     # The adjusters are orthogonal under these weights.
     slopes = gram[:k0, k0:] / gram[0, 0]
     net = (gram[k0:, k0:] - gram[k0:, :k0] @ slopes) * np.outer(scale, scale)
     pull = (gradient[k0:] - gradient[:k0] @ slopes) * scale
-    # A row that dominates a term pins the step down, though a full fit could leave it behind.
-    readable = (peak * scale) ** 2 < _DOMINANT
+    # Far-out rows that dominate a term pin the step down, though a full fit could leave them
+    # behind. The term's weight is spread over about this many rows:
+    spread = 1 / (fourth * scale**4)
+    readable = spread > max(_FEW_ROWS, _FEW_SHARE * len(bend))
     return np.where(np.isfinite(net), net, 0.0), np.where(readable, pull, 0.0), readable

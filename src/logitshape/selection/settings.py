@@ -71,19 +71,6 @@ class Settings:
             bool(selector.verbose),
         )
 
-    def needs_all_rows(self) -> list[str]:
-        """Name the settings that one pass over chunks cannot honour."""
-        transforms = {t.name: t for group in set(self.candidates) for t in group or ()}
-        late = [name for name, transform in transforms.items() if not transform.one_pass]
-        obstacles = {
-            "adjust=True": self.adjust,
-            "outliers": self.outliers is not None,
-            "missing='indicator'": self.fill_gaps,
-            "a backend other than 'newton'": self.backend is not None,
-            f"the candidates {listing(late)}": bool(late),
-        }
-        return [name for name, applies in obstacles.items() if applies]
-
     def check_weights(self, weighted: bool) -> None:
         """Refuse weights that the backend would ignore."""
         if weighted and self.backend is not None and not self.backend.supports_weights:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logitshape._arrays import Floats
+from logitshape._arrays import Floats, Mask
 from logitshape.backends.binary import (
     Batch,
     Verdict,
@@ -26,6 +26,7 @@ from logitshape.selection.results import Status
 from logitshape.transforms.form import Form
 
 BATCH_POINTS = 40_000  # enough to hide NumPy's call overhead, and still in the cache
+_VAST = 1e30
 _ADJUSTED_POINTS = 1 << 23  # these share the work on the adjusters, so only memory sets a limit
 
 
@@ -84,6 +85,7 @@ class Job(NamedTuple):
 
 NOT_FINITE = Trial(Status.SKIPPED, note="its values overflow or are not finite")
 PERFECT = Trial(Status.SEPARATED, 0.0, 0.0, "complete separation: every row is predicted exactly")
+_IDLE = "within rounding, one of its terms adds nothing to the rest of the model"
 _STALLED = "the fit did not reach the maximum likelihood"
 
 
@@ -166,15 +168,23 @@ def _run(jobs: Sequence[Job], backend: Backend | None) -> list[Trial]:
     coef, verdict = batch.fit(batch.working_fit(adjusters.step) if adjusters else None)
     doubts = _doubts(jobs, basis, coef, verdict.log_likelihood, verdict.rss)
     trials = trials_at(verdict, doubts)
+    sound = verdict.sound & ~_out_of_scale(batch, adjusters) if adjusters else verdict.sound
     for member, job in enumerate(jobs):
         if not basis.finite[member]:
             trials[member] = NOT_FINITE
-        elif backend is not None or not verdict.sound[member]:
+        elif backend is not None or not sound[member]:
             trials[member] = _careful_trial(job, backend)
         elif adjusters:
             linear = partial(batch.linear, member, coef[member])
             trials[member] = trials[member]._replace(linear=linear)
     return trials
+
+
+def _out_of_scale(batch: Batch, adjusters: Adjusters) -> Mask:
+    """Find the members with a row so far out that even its vanishing weight outweighs the rest."""
+    certain = np.flatnonzero(adjusters.step.bend < _VAST**-2)
+    own = (np.abs(batch.own[..., certain]) > _VAST).any(axis=(1, 2))
+    return np.asarray(own | (np.abs(batch.shared[:, certain]) > _VAST).any())
 
 
 def trials_at(verdict: Verdict, doubts: Floats | None = None) -> list[Trial]:
@@ -214,7 +224,8 @@ def _careful_trial(job: Job, backend: Backend | None) -> Trial:
     if backend is not None and converged:
         value, rss, converged = refit(backend, fit, terms, sample.sign, sample.weights)
     linear = partial(fit.linear, terms) if sample.adjusters else None
-    trial = Trial(Status.OK, value, rss, linear=linear)
+    idle = fit.basis.aliased[0, -len(form.terms) :].any()
+    trial = Trial(Status.OK, value, rss, _IDLE if idle else "", linear=linear)
     if not converged:
         trial = Trial(Status.NOT_CONVERGED, value, rss, _STALLED)
     elif fit.separation is not None:

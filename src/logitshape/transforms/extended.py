@@ -12,12 +12,12 @@ from logitshape.transforms.form import IS_ZERO, Barrier, Form
 from logitshape.transforms.formula import Formula, call, x
 from logitshape.transforms.polynomial import QUADRATIC
 from logitshape.transforms.spline import SPLINES, Spline, place_knots, spline_terms
-from logitshape.transforms.transform import BuiltIn, NotApplicable, Transform
+from logitshape.transforms.transform import BuiltIn, NotApplicable, Transform, require_distinct
 
 _TAIL_SHARE = 0.025
 _TAIL_ROWS = 100
-_SPIKE_SHARE = 0.02
-_SPIKE_ROWS = 10
+_ZERO_SHARE = 0.02
+_ZERO_ROWS = 10
 
 
 def _typical_size(column: Profile) -> float:
@@ -72,8 +72,7 @@ class CappedSpline(Spline):
         self.name = f"capped_{self.name}"
 
     def learn(self, column: Profile) -> Form:
-        if column.n_distinct < self.n_knots + 2:
-            raise NotApplicable(f"it needs at least {self.n_knots + 2} distinct values")
+        require_distinct(column, self.n_knots + 2)
         held = _held(column, min(_TAIL_SHARE, _TAIL_ROWS / column.values.total))
         knots = np.unique(held(np.array(place_knots(column.values, self.n_knots))))
         if len(knots) < self.n_knots:
@@ -98,11 +97,10 @@ class WithZeroIndicator(BuiltIn):
 
     def learn(self, column: Profile) -> Form:
         zeros, total = column.n_zeros, column.total
-        if min(zeros, total - zeros) < max(_SPIKE_ROWS, _SPIKE_SHARE * total):
+        if min(zeros, total - zeros) < max(_ZERO_ROWS, _ZERO_SHARE * total):
             raise NotApplicable("the column has no spike at zero")
         form = self.base.learn(column)
-        if column.n_distinct < len(form.terms) + 3:
-            raise NotApplicable(f"it needs at least {len(form.terms) + 3} distinct values")
+        require_distinct(column, len(form.terms) + 3)
         return replace(form, name=self.name, terms=(*form.terms, IS_ZERO))
 
 

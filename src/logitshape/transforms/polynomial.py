@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement
 from logitshape.data.profile import Profile
 from logitshape.transforms.form import Barrier, Form
 from logitshape.transforms.formula import Formula, call, x
-from logitshape.transforms.transform import BuiltIn, NotApplicable
+from logitshape.transforms.transform import BuiltIn, require_distinct
 
 POWERS = (-2, -1, -0.5, 0, 0.5, 1, 2, 3)
 
@@ -36,9 +36,7 @@ class FractionalPolynomial(BuiltIn):
         self.form = self._shifted(0.0)
 
     def learn(self, column: Profile) -> Form:
-        needed = 2 + 2 * len(self.powers)
-        if column.n_distinct < needed:
-            raise NotApplicable(f"it needs at least {needed} distinct values")
+        require_distinct(column, 2 + 2 * len(self.powers))
         if column.low > 0:
             return self.form
         # The second entry matters where the gap is below the rounding of the minimum.

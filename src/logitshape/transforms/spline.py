@@ -6,7 +6,7 @@ from logitshape.data.profile import Profile
 from logitshape.data.values import SortedValues
 from logitshape.transforms.form import Form
 from logitshape.transforms.formula import Formula, call, x
-from logitshape.transforms.transform import BuiltIn, NotApplicable
+from logitshape.transforms.transform import BuiltIn, NotApplicable, require_distinct
 
 _SPIKE_SHARE = 0.05
 _SMALL_SAMPLE = 100
@@ -22,8 +22,7 @@ class Spline(BuiltIn):
         self.n_knots = n_knots
 
     def learn(self, column: Profile) -> Form:
-        if column.n_distinct < self.n_knots + 2:
-            raise NotApplicable(f"it needs at least {self.n_knots + 2} distinct values")
+        require_distinct(column, self.n_knots + 2)
         return Form(self.name, spline_terms(place_knots(column.values, self.n_knots)))
 
 

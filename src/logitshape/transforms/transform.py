@@ -25,6 +25,12 @@ class NotApplicable(Exception):
     """Raised by `Transform.learn`, with the reason in words, to skip a column."""
 
 
+def require_distinct(column: Profile, needed: int) -> None:
+    """Raise `NotApplicable` if the column has too few distinct values."""
+    if column.n_distinct < needed:
+        raise NotApplicable(f"it needs at least {needed} distinct values")
+
+
 class Transform:
     """A candidate form for `TransformSelector`.
 
