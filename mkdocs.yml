@@ -1,0 +1,56 @@
+site_name: logitshape
+site_description: Find the form that makes each predictor linear in the logit.
+strict: true
+theme:
+  name: readthedocs
+  highlightjs: false
+
+nav:
+  - Getting started: index.md
+  - Guides:
+      - Choosing a preset and a criterion: guide-choosing.md
+      - From assumptions to a validated model: guide-model.md
+      - Pipelines: guide-pipelines.md
+      - Odds ratios and the HTML report: guide-report.md
+      - Plots: gallery.md
+      - Export to JSON and SQL: export.md
+      - Data that outgrows memory: guide-large-data.md
+      - Coming from SPSS: spss.md
+      - Adding a transform or a backend: extending.md
+  - Method:
+      - The classic method: method.md
+      - The extended and the adjusted search: method-extended.md
+  - Reference:
+      - TransformSelector: selector.md
+      - The model and its evaluation: model.md
+      - The JSON format: json-format.md
+      - API: api.md
+  - Performance: performance.md
+  - Architecture and contributing: architecture.md
+
+validation:
+  links:
+    anchors: warn
+  omitted_files: warn
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_style: numpy
+            docstring_options:
+              warn_missing_types: false
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            show_bases: false
+            heading_level: 3
+            members_order: source
+            filters: ["!^_"]
