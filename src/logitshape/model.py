@@ -21,6 +21,7 @@ from logitshape.errors import (
     check_fraction,
     warn,
 )
+from logitshape.evaluation.equation import uncentring
 from logitshape.evaluation.fitted import FittedModel
 from logitshape.evaluation.fitting import fit_cases, read_cases
 from logitshape.evaluation.predictions import class_array, predicted_codes, sorted_classes
@@ -118,7 +119,7 @@ class LogisticModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.state_ = state
         self.classes_ = class_array(labels)
         self.reference_ = state.classes[0]
-        coef = state.equation.raw().value
+        coef = state.equation.coef @ uncentring(state.equation.centre)
         if len(labels) > 2:
             coef = self._by_class(np.vstack((np.zeros(coef.shape[1]), coef)))
         self.intercept_, self.coef_ = coef[:, 0].copy(), coef[:, 1:].copy()
