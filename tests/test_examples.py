@@ -9,6 +9,7 @@ from textwrap import dedent
 
 import matplotlib.pyplot as plt
 import pytest
+from threadpoolctl import threadpool_limits
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -20,7 +21,9 @@ BLOCK = re.compile(r"^( *)```python\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
 def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     plt.switch_backend("agg")
-    yield
+    # On a busy machine, BLAS's threads make scikit-learn's small fits many times slower.
+    with threadpool_limits(1):
+        yield
     plt.close("all")
 
 

@@ -7,6 +7,8 @@ from pandas.testing import assert_frame_equal
 from scipy.special import logit
 from sklearn import metrics
 from sklearn.feature_selection import SelectKBest
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 from sklearn.model_selection import GroupKFold, KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
@@ -102,3 +104,14 @@ def test_a_level_that_one_fold_holds_alone():
 def test_other_estimators_are_refused():
     with pytest.raises(ParameterError, match="got LogisticRegression"):
         validate(PEER, X, Y)
+
+
+@pytest.mark.parametrize("wrap", [list, np.array, pd.Series, pd.Categorical, pl.Series])
+def test_folds_take_the_outcome_in_any_container(wrap):
+    rng = np.random.default_rng(0)
+    data = rng.normal(size=(200, 2))
+    y = np.where(rng.logistic(size=200) < data[:, 0], "yes", "no").tolist()
+    exact = LogisticRegression(C=1e12, solver="newton-cholesky", tol=1e-10)
+    expected = log_loss(y, cross_val_predict(exact, data, y, method="predict_proba"))
+    result = validate(LogisticModel(), data, wrap(y))
+    assert result.loc["log_loss", "cross_validated"] == pytest.approx(expected)
