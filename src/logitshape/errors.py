@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterable
 from importlib.util import find_spec
 from numbers import Real
 
+_LIBRARIES = ("logitshape.", "sklearn.", "joblib.")
+
 
 class LogitshapeError(Exception):
     """Base class of every error in this package."""
@@ -46,7 +48,7 @@ class RangeWarning(LogitshapeWarning):
 def warn(message: str, category: type[LogitshapeWarning]) -> None:
     """Warn at the user's own line, however deep the call is."""
     frame, level = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__name__", "").startswith(("logitshape.", "sklearn.")):
+    while frame and frame.f_globals.get("__name__", "").startswith(_LIBRARIES):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
 

@@ -2,7 +2,7 @@
 
 import math
 
-from logitshape.selection.results import Score, Selection, Status
+from logitshape.selection.results import SCREENED_OUT, Score, Selection, Status
 
 
 def is_set_aside(score: Score) -> bool:
@@ -12,7 +12,7 @@ def is_set_aside(score: Score) -> bool:
 
 def is_screened_out(score: Score) -> bool:
     """Say whether one step of its fit showed that a candidate cannot win."""
-    return score.status is Status.SKIPPED and score.note.startswith("screened out")
+    return score.status is Status.SKIPPED and score.note.startswith(SCREENED_OUT)
 
 
 def was_compared(score: Score) -> bool:

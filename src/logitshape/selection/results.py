@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from logitshape.selection.shape import Shape
 
+SCREENED_OUT = "screened out"  # how such a note begins, also in stored reports
+
 
 class Status(StrEnum):
     """How a candidate's fit ended, from best to worst."""

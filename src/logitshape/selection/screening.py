@@ -13,7 +13,7 @@ from logitshape._arrays import Floats, Mask
 from logitshape.backends.conditioning import row_blocks
 from logitshape.selection.column import Column
 from logitshape.selection.criteria import criterion_values
-from logitshape.selection.results import Score, Status
+from logitshape.selection.results import SCREENED_OUT, Score, Status
 from logitshape.selection.settings import Settings
 from logitshape.selection.trials import Sample, Trial
 from logitshape.transforms.form import Form
@@ -66,7 +66,7 @@ class Screen:
         # The step errs more the further a model is from the present one. While one promises to
         # win clearly, it goes first, and the rest are judged from its fit.
         limit = best if best < present - _CLEAR_LEAD else present + slack
-        note = "screened out: a first step leaves it about {:,.0f} behind the winner".format
+        note = (SCREENED_OUT + ": a first step leaves it about {:,.0f} behind the winner").format
         return {
             model: [Trial(Status.SKIPPED, note=note(value - present))]
             for model, value in waiting.items()

@@ -29,6 +29,10 @@ BATCH_POINTS = 40_000  # enough to hide NumPy's call overhead, and still in the 
 _VAST = 1e30
 _ADJUSTED_POINTS = 1 << 23  # these share the work on the adjusters, so only memory sets a limit
 
+# Once glibc has freed a block this large, it keeps the work arrays' pages between steps
+# instead of faulting them in afresh, which is a tenth of the time on mid-sized data.
+np.empty(32 * BATCH_POINTS)
+
 
 class Adjusters(NamedTuple):
     """The other predictors' terms, and the least-squares `step` from a nearby fit.
@@ -103,9 +107,6 @@ def pooled(trials: Sequence[Trial]) -> Trial:
 
 def run_trials(jobs: Sequence[Job], backend: Backend | None = None) -> list[Trial]:
     """Give a trial per job, in order. Jobs with adjusters all have the same sample."""
-    # Once glibc has freed a block this large, it keeps the work arrays' pages between steps
-    # instead of faulting them in afresh, which is a tenth of the time on mid-sized data.
-    np.empty(32 * BATCH_POINTS)
     trials: dict[int, Trial] = {}
     with np.errstate(all="ignore"):
         for positions in batches(jobs):
