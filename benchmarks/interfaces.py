@@ -14,8 +14,8 @@ from sklearn.pipeline import make_pipeline
 import logitshape as ls
 
 IMPORT = (
-    "import time, sklearn, pandas; start = time.perf_counter(); import logitshape; "
-    "print(time.perf_counter() - start)"
+    "import time, sklearn, pandas; start = time.perf_counter(); "
+    "from logitshape import LogisticModel, TransformSelector; print(time.perf_counter() - start)"
 )
 
 
@@ -77,7 +77,9 @@ def calls(X, y, piped):
 def main():
     plt.switch_backend("agg")
     runs = [subprocess.check_output([sys.executable, "-c", IMPORT]) for _ in range(5)]
-    print("import logitshape, after scikit-learn and pandas:", duration(min(map(float, runs))))
+    print(
+        "Importing both estimators, after scikit-learn and pandas:", duration(min(map(float, runs)))
+    )
     for rows in map(int, sys.argv[1:] or (1_000, 100_000, 1_000_000)):
         by_interface = {
             name: calls(*data, name == "Pipeline") for name, data in inputs(rows).items()

@@ -3,12 +3,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from logitshape.evaluation import classification_table, hosmer_lemeshow
-from logitshape.inspection.comparison import likelihood_ratio_test
-from logitshape.model import LogisticModel
-from logitshape.selector import TransformSelector
-from logitshape.transforms import Transform
-
 __version__ = "0.1.0"
 
 __all__ = [
@@ -32,18 +26,30 @@ __all__ = [
 if TYPE_CHECKING:
     from logitshape.display import plots
     from logitshape.display.report import html_report
+    from logitshape.evaluation import classification_table, hosmer_lemeshow
     from logitshape.export import from_json, to_json, to_sql
     from logitshape.inspection.assumptions import check_assumptions
     from logitshape.inspection.bootstrap import bootstrap_selection
+    from logitshape.inspection.comparison import likelihood_ratio_test
     from logitshape.inspection.odds import odds_ratios
     from logitshape.inspection.validation import validate
+    from logitshape.model import LogisticModel
+    from logitshape.selector import TransformSelector
+    from logitshape.transforms import Transform
 else:
-    # The upper layers load on first use, which keeps the import of the estimators quick.
+    # Each name loads on first use, so that a program pays only for the parts that it needs.
     _HOMES = {
+        "LogisticModel": "model",
+        "Transform": "transforms",
+        "TransformSelector": "selector",
         "bootstrap_selection": "inspection.bootstrap",
         "check_assumptions": "inspection.assumptions",
+        "classification_table": "evaluation",
+        "errors": "errors",
         "from_json": "export",
+        "hosmer_lemeshow": "evaluation",
         "html_report": "display.report",
+        "likelihood_ratio_test": "inspection.comparison",
         "odds_ratios": "inspection.odds",
         "plots": "display.plots",
         "to_json": "export",
@@ -55,7 +61,8 @@ else:
         if name not in _HOMES:
             raise AttributeError(f"module 'logitshape' has no attribute {name!r}")
         module = import_module(f"logitshape.{_HOMES[name]}")
-        return module if name == "plots" else getattr(module, name)
+        globals()[name] = module if name in ("errors", "plots") else getattr(module, name)
+        return globals()[name]
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

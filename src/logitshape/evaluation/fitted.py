@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -17,9 +18,12 @@ from logitshape.evaluation.equation import Equation
 from logitshape.evaluation.predictions import class_array
 
 _SMALL_SLOPE, _LARGE_SLOPE = 1e-3, 10.0
-_COEFFICIENT_COLUMNS = pd.Index(
-    ["outcome", "term", "coef", "std_error", "wald", "p_value", "odds_ratio", "ci_low", "ci_high"]
-)
+
+
+@cache
+def _coefficient_columns() -> pd.Index:
+    names = ["coef", "std_error", "wald", "p_value", "odds_ratio", "ci_low", "ci_high"]
+    return pd.Index(["outcome", "term", *names])
 
 
 @dataclass(frozen=True)
@@ -107,7 +111,7 @@ class FittedModel:
         columns = (*labels, coef, error, wald, chdtrc(1, wald), *ratios)
         # Naming the columns afterwards spares pandas a third of the time of a small table.
         table = pd.DataFrame(dict(enumerate(columns)), pd.RangeIndex(len(coef)), copy=False)
-        table.columns = _COEFFICIENT_COLUMNS.copy()
+        table.columns = _coefficient_columns().copy()
         return table
 
     def readable_coefficients(self) -> pd.DataFrame:
