@@ -18,7 +18,7 @@ from logitshape.selection.settings import Settings
 S = TypeVar("S")
 T = TypeVar("T")
 
-_GROUP_VALUES = 1 << 18
+_GROUP_VALUES = 400_000
 _GROUP_COLUMNS = 32
 
 
