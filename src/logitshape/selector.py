@@ -91,6 +91,7 @@ class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     classes_ : ndarray
         The classes of the outcome.
     n_features_in_ : int
+        The number of input columns.
     feature_names_in_ : ndarray
         Only if all column names were text.
 

@@ -83,6 +83,8 @@ def test_a_slight_lead_in_a_small_sample_is_set_aside_with_its_reason():
     assert age.loc["ln", "bic"] < age.loc["identity", "bic"]
     assert age.loc["ln", "status"] == "skipped"
     assert f"needs {3 + 800 / y.sum():.1f}" in age.loc["ln", "note"]
+    assert age.loc["identity", "bic"] - age.loc["sqrt", "bic"] < 2
+    assert age.loc[["identity", "sqrt"], "near_tie"].all()
     by_name = TransformSelector(["ln"], criterion="bic", columns=["age"], adjust=True)
     assert by_name.fit(X, y).selected_["age"] == "ln"
 

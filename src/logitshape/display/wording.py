@@ -156,7 +156,7 @@ def selector_methods(selector: TransformSelector) -> str:
     ]
     if any(map(unranked.is_screened_out, tried)):
         sentences.append("Candidates that one Newton step left far behind were not fitted in full.")
-    if any(map(unranked.is_set_aside, tried)):
+    if any(score.is_set_aside for score in tried):
         sentences.append("Forms that led identity by too little for the sample were set aside.")
     if selector.min_gain:
         sentences.append(f"A transform had to improve on identity by over {selector.min_gain:g}.")

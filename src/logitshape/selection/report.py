@@ -40,9 +40,7 @@ _COLUMNS = {
 
 def report_table(selections: Sequence[Selection], criterion: str) -> pd.DataFrame:
     """Give one row per feature and candidate."""
-    # The closed test's values already hold its critical values.
-    clear = 0.0 if criterion == "closed_test" else CLEAR_GAIN
-    rows = [row for selection in selections for row in _rows(selection, clear)]
+    rows = [row for selection in selections for row in _rows(selection, criterion)]
     columns = {}
     for (name, dtype), entries in zip(_COLUMNS.items(), zip(*rows, strict=True), strict=True):
         values: NDArray[Any] = np.array(entries, dtype=dtype)
@@ -50,14 +48,23 @@ def report_table(selections: Sequence[Selection], criterion: str) -> pd.DataFram
     return pd.DataFrame(columns, copy=False)
 
 
-def _rows(selection: Selection, clear: float) -> Iterator[tuple[object, ...]]:
+def _rows(selection: Selection, criterion: str) -> Iterator[tuple[object, ...]]:
+    # The closed test's values already hold its critical values.
+    clear = 0.0 if criterion == "closed_test" else CLEAR_GAIN
     winner, ranked = selection.winner, list(zip(selection.scores, selection.values, strict=False))
     value_of = {score.transform: value for score, value in ranked}
     best, linear = min(selection.values, default=math.nan), value_of.get("identity", math.nan)
     close = set()
     if winner is not None:
         chosen = value_of[winner.transform]
-        close = {score.model for score, value in ranked if abs(_minus(value, chosen)) < NEAR_TIE}
+        aside = [
+            (s, getattr(s, criterion, math.nan))
+            for s in selection.scores[len(ranked) :]
+            if s.is_set_aside
+        ]
+        close = {
+            score.model for score, value in ranked + aside if abs(_minus(value, chosen)) < NEAR_TIE
+        }
     for position, score in enumerate(selection.scores, 1):
         value = value_of.get(score.transform, math.nan)
         gain = _minus(linear, value)

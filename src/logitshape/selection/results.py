@@ -38,6 +38,11 @@ class Score(NamedTuple):
         return self.status is Status.OK or self.status is Status.SEPARATED
 
     @property
+    def is_set_aside(self) -> bool:
+        """Whether it was fitted, but led identity by less than its guard asks."""
+        return self.status is Status.SKIPPED and not math.isnan(self.log_likelihood)
+
+    @property
     def aic_rss(self) -> float:
         """``n ln(RSS / n) + 2k``."""
         share = self.rss / self.n

@@ -10,7 +10,7 @@ from logitshape.transforms.transform import BuiltIn, require_distinct
 
 POWERS = (-2, -1, -0.5, 0, 0.5, 1, 2, 3)
 
-# Further from zero than this many ranges, float64 powers no longer differ in their curvature.
+# Further from zero than this many ranges, float64 powers lose their curvature to rounding.
 _FAR_OFFSET = 100
 
 

@@ -27,7 +27,7 @@ _MAX_LISTED = 10
 _MAX_NUMBERED = 18  # with more candidates the cells are too narrow for their numbers
 _STEPS = (0, NEAR_TIE, CLEAR_GAIN, 10, 30, 100, 200)  # the last shade has no upper end
 _UNRANKED = {
-    "set aside": ("x", unranked.is_set_aside),
+    "set aside": ("x", lambda score: score.is_set_aside),
     "screened out": (".", unranked.is_screened_out),
 }
 _SHADES = ("#08519c", "#4292c6", "#9ecae1", "#c6dbef", "#deebf7", "#f2f6fb")
