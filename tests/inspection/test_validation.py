@@ -111,7 +111,6 @@ def test_folds_take_the_outcome_in_any_container(wrap):
     rng = np.random.default_rng(0)
     data = rng.normal(size=(200, 2))
     y = np.where(rng.logistic(size=200) < data[:, 0], "yes", "no").tolist()
-    exact = LogisticRegression(C=1e12, solver="newton-cholesky", tol=1e-10)
-    expected = log_loss(y, cross_val_predict(exact, data, y, method="predict_proba"))
+    expected = log_loss(y, cross_val_predict(PEER, data, y, method="predict_proba"))
     result = validate(LogisticModel(), data, wrap(y))
     assert result.loc["log_loss", "cross_validated"] == pytest.approx(expected)
