@@ -7,7 +7,6 @@ from pandas.testing import assert_frame_equal
 from scipy.special import logit
 from sklearn import metrics
 from sklearn.feature_selection import SelectKBest
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GroupKFold, KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
