@@ -13,6 +13,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
+from common import table
 
 from logitshape import LogisticModel
 from logitshape.backends.external import unpenalised_regression
@@ -65,9 +66,10 @@ def best_times(contenders, X, y, classes):
 
 def main():
     peers = [statsmodels, newton_cholesky, glum]
-    print("A peer's time is a multiple of LogisticModel's; above 1, the peer is slower.\n")
-    print("| classes | size | input | LogisticModel | statsmodels | newton-cholesky | glum |")
-    print("|---|---|---|---|---|---|---|")
+    print("A peer's time is a multiple of LogisticModel's; above 1, the peer is slower.")
+    row = table(
+        "classes", "size", "input", "LogisticModel", "statsmodels", "newton-cholesky", "glum"
+    )
     sizes = SIZES[:2] if "--quick" in sys.argv else SIZES
     for classes, (rows, columns), kind in product((2, 3), sizes, ("array", "pandas")):
         X, y = simulate(rows, columns, classes)
@@ -76,8 +78,7 @@ def main():
         able = peers if classes == 2 and find_spec("glum") else peers[:2]
         times = best_times([ours, *able], X, y, classes)
         ratios = [f"{times[peer] / times[ours]:.1f}x" if peer in able else "-" for peer in peers]
-        cells = [classes, f"{rows:,} x {columns}", kind, f"{1000 * times[ours]:,.1f} ms", *ratios]
-        print(f"| {' | '.join(map(str, cells))} |", flush=True)
+        row(classes, f"{rows:,} x {columns}", kind, f"{1000 * times[ours]:,.1f} ms", *ratios)
 
 
 if __name__ == "__main__":

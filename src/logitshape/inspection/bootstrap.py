@@ -137,9 +137,8 @@ def _resample(
 ) -> tuple[Table, Outcome]:
     counts = np.zeros(table.n_rows)
     for rows, weights in zip(outcome.class_rows, outcome.class_weights, strict=True):
-        counts[rows] = draw(np.ones(len(rows)) if weights is None else weights, len(rows), 1, rng)[
-            0
-        ]
+        frequencies = np.ones(len(rows)) if weights is None else weights
+        counts[rows] = draw(frequencies, len(rows), 1, rng)[0]
     if settings.backend is None or settings.backend.supports_weights:
         return table, replace(outcome, weights=counts).restrict(np.flatnonzero(counts))
     rows = np.arange(table.n_rows).repeat(counts.astype(int))

@@ -3,11 +3,10 @@
 import numpy as np
 
 from logitshape._arrays import Floats, Ints
+from logitshape.data.coding import MAX_LEVELS
 from logitshape.data.table import Kind, Table
 from logitshape.errors import InputError
 from logitshape.transforms.form import Form
-
-MAX_LEVELS = 200
 
 
 def numeric_terms(values: Floats, form: Form | None = None) -> list[Floats]:

@@ -109,12 +109,12 @@ def run_trials(jobs: Sequence[Job], backend: Backend | None = None) -> list[Tria
     """Give a trial per job, in order. Jobs with adjusters all have the same sample."""
     trials: dict[int, Trial] = {}
     with np.errstate(all="ignore"):
-        for positions in batches(jobs):
+        for positions in _batches(jobs):
             trials.update(zip(positions, _run([jobs[i] for i in positions], backend), strict=True))
     return [trials[i] for i in range(len(jobs))]
 
 
-def batches(jobs: Sequence[Job]) -> Iterator[list[int]]:
+def _batches(jobs: Sequence[Job]) -> Iterator[list[int]]:
     """Group jobs with as many terms and about as many points."""
     keys = [(len(job.form.terms), -len(job.sample.values)) for job in jobs]
     batch: list[int] = []
