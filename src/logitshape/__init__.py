@@ -26,13 +26,14 @@ __all__ = [
 if TYPE_CHECKING:
     from logitshape.display import plots
     from logitshape.display.report import html_report
-    from logitshape.evaluation import classification_table, hosmer_lemeshow
     from logitshape.export import from_json, to_json, to_sql
     from logitshape.inspection.assumptions import check_assumptions
     from logitshape.inspection.bootstrap import bootstrap_selection
     from logitshape.inspection.comparison import likelihood_ratio_test
     from logitshape.inspection.odds import odds_ratios
     from logitshape.inspection.validation import validate
+    from logitshape.metrics.calibration import hosmer_lemeshow
+    from logitshape.metrics.classification import classification_table
     from logitshape.model import LogisticModel
     from logitshape.selector import TransformSelector
     from logitshape.transforms import Transform
@@ -44,10 +45,10 @@ else:
         "TransformSelector": "selector",
         "bootstrap_selection": "inspection.bootstrap",
         "check_assumptions": "inspection.assumptions",
-        "classification_table": "evaluation",
+        "classification_table": "metrics.classification",
         "errors": "errors",
         "from_json": "export",
-        "hosmer_lemeshow": "evaluation",
+        "hosmer_lemeshow": "metrics.calibration",
         "html_report": "display.report",
         "likelihood_ratio_test": "inspection.comparison",
         "odds_ratios": "inspection.odds",

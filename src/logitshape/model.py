@@ -5,30 +5,23 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import NotFittedError
 from sklearn.utils import column_or_1d
 
-from logitshape._arrays import Floats
-from logitshape.data.table import read_table
+from logitshape.classifier import Classifier
 from logitshape.data.training import read_training
 from logitshape.errors import (
     FitWarning,
-    InputError,
     ParameterError,
     check_choice,
     check_fraction,
     warn,
 )
-from logitshape.evaluation.equation import uncentring
-from logitshape.evaluation.fitted import FittedModel
-from logitshape.evaluation.fitting import fit_cases, read_cases
-from logitshape.evaluation.predictions import class_array, predicted_codes, sorted_classes
-from logitshape.evaluation.summary import Summary
+from logitshape.inference.equation import uncentring
+from logitshape.inference.fitted_model import FittedModel
+from logitshape.inference.fitting import fit_cases, read_cases
 
 
-class LogisticModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class LogisticModel(Classifier):
     """Binary or multinomial logistic regression, with its tests and tables.
 
     The fit is unpenalised maximum likelihood, and needs no scaling. Text, category and bool
@@ -114,79 +107,29 @@ class LogisticModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self._install(state)
 
     def _install(self, state: FittedModel) -> Self:
-        """Become the fitted model that `state` describes."""
-        labels = sorted_classes(state.classes)
-        self.state_ = state
-        self.classes_ = class_array(labels)
-        self.reference_ = state.classes[0]
+        super()._install(state)
         coef = state.equation.coef @ uncentring(state.equation.centre)
-        if len(labels) > 2:
+        if len(state.classes) > 2:
             coef = self._by_class(np.vstack((np.zeros(coef.shape[1]), coef)))
         self.intercept_, self.coef_ = coef[:, 0].copy(), coef[:, 1:].copy()
         self.aliased_, self.separated_ = state.aliased, state.separated
         self.n_dropped_ = state.sample.n_incomplete
-        state.schema.publish(self)
         return self
-
-    @property
-    def _state(self) -> FittedModel:
-        if not hasattr(self, "state_"):
-            raise NotFittedError("This LogisticModel is not fitted yet; call fit first.")
-        return self.state_
 
     @property
     def coefficients_(self) -> pd.DataFrame:
         """The estimates, with their tests and odds ratios."""
-        return self._state.coefficients()
+        return self._fitted.coefficients()
 
     @property
     def statistics_(self) -> pd.Series:
         """The measures of the model as a whole."""
-        return self._state.statistics()
+        return self._fitted.statistics()
 
     @property
     def predictor_tests_(self) -> pd.DataFrame:
         """The joint Wald test of each predictor."""
-        return self._state.predictor_tests()
-
-    def summary(self) -> Summary:
-        """Give the whole read-out: text when printed, tables in a notebook."""
-        return Summary(self._state)
-
-    def predict_proba(self, X: Any) -> Floats:
-        """Give each class's probability, in shape (rows, classes)."""
-        return self._by_class(self._state.equation.probabilities(self._design(X))).T
-
-    def decision_function(self, X: Any) -> Floats:
-        """Give the log-odds of ``classes_[1]``, or of each class against the reference."""
-        log_odds = self._state.equation.log_odds(self._design(X))
-        reference = np.where(np.isnan(log_odds[0]), np.nan, 0.0)
-        scores = self._by_class(np.vstack((reference, log_odds)))
-        return np.asarray(scores[1] - scores[0]) if len(scores) == 2 else scores.T
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Give the event from `threshold` up; of more than two classes, the likeliest."""
-        state, threshold = self._state, check_fraction("threshold", self.threshold, closed=True)
-        proba = state.equation.probabilities(self._design(X, complete=True))
-        positions = np.argsort(self._by_class(np.arange(len(proba))))
-        return np.asarray(self.classes_[positions[predicted_codes(proba, threshold)]])
-
-    def _design(self, X: Any, *, complete: bool = False) -> Floats:
-        """Give the terms of new rows, in the shape (terms, rows) that the equation takes."""
-        state, table = self._state, read_table(X)
-        state.schema.check(self, table)
-        terms = state.coding.design(table)
-        if (complete or self.missing != "drop") and np.isnan(terms).any():
-            raise InputError(
-                f"{state.coding.describe_gaps(terms)} Such rows have no predicted class. Fill the "
-                "gaps or drop the rows; with missing='drop', predict_proba gives NaN for them."
-            )
-        return terms
-
-    def _by_class(self, rows: NDArray[Any]) -> NDArray[Any]:
-        """Reorder rows that start with the reference to follow `classes_`."""
-        classes = self.state_.classes
-        return rows[[classes.index(label) for label in sorted_classes(classes)]]
+        return self._fitted.predictor_tests()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,8 +1,7 @@
 """The estimator that chooses a form for each continuous predictor."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,30 +14,15 @@ from logitshape.data.container import for_container
 from logitshape.data.schema import Schema
 from logitshape.data.table import is_lazy, read_table
 from logitshape.data.training import read_outcome, read_training, warn_unlabelled
+from logitshape.design.shape import RANGE_RULES
 from logitshape.errors import InputError, check_choice
 from logitshape.selection import chunks, distributed
 from logitshape.selection.adjusted import search_adjusted
+from logitshape.selection.fitted_selector import FittedSelector
 from logitshape.selection.one_pass import if_one_pass, needs_all_rows, refuse_unchunkable
-from logitshape.selection.output import Output
 from logitshape.selection.report import report_table, warn_about_winners
-from logitshape.selection.results import Selection
 from logitshape.selection.search import numeric_text, search_marginal, warn_numeric_text
-from logitshape.selection.settings import RANGE_RULES, Settings
-
-
-@dataclass(frozen=True)
-class SelectorState:
-    """Everything that a fitted selector needs to report and to transform."""
-
-    schema: Schema
-    classes: tuple[Hashable, ...]
-    criterion: str
-    selections: tuple[Selection, ...]
-
-    @cached_property
-    def output(self) -> Output:
-        """The shapes, and the names of their columns."""
-        return Output.of(self.schema.names, [selection.shape for selection in self.selections])
+from logitshape.selection.settings import Settings
 
 
 class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -160,12 +144,13 @@ class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if settings.adjust:
             selections, remarks = search_adjusted(table, outcome, settings)
         else:
-            findings = search_marginal(table, outcome, settings)
-            selections = [finding.selection for finding in findings]
+            results = search_marginal(table, outcome, settings)
+            selections = [result.selection for result in results]
             if not needs_all_rows(self):
-                summary = chunks.Summary.of_findings(findings, outcome)
+                summary = chunks.TableSummary.of_results(results, outcome)
         warn_numeric_text(numeric_text(table, settings))
-        return self._conclude(Schema.of(table), outcome.classes, selections, summary, remarks)
+        state = FittedSelector.of(Schema.of(table), outcome.classes, settings.criterion, selections)
+        return self._install(state, summary, remarks)
 
     def _fit_lazy(self, X: Any, y: Any, sample_weight: Any) -> Self:
         layout = distributed.lazy_layout(X)
@@ -175,8 +160,8 @@ class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             X, y, sample_weight, settings
         )
         warn_numeric_text(summary.numeric_text)
-        remarks = chunks.doubt_remarks(doubts)
-        return self._conclude(Schema.of(layout), classes, selections, summary, remarks)
+        state = FittedSelector.of(Schema.of(layout), classes, settings.criterion, selections)
+        return self._install(state, summary, chunks.doubt_remarks(doubts))
 
     @if_one_pass
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -192,7 +177,7 @@ class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         table = read_table(X)
         known = getattr(self, "_state", None)
         if known is not None:
-            known.schema.check(self, table)
+            known.design.schema.check(table, self)
         settings = Settings.of(self, table)
         if known is not None and self._summary is None:
             raise InputError(
@@ -205,35 +190,41 @@ class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         selections, remarks = chunks.search_so_far(summary, settings)
         warn_unlabelled(latest.n_unlabelled)
         warn_numeric_text(latest.numeric_text)
-        schema = Schema.of(table) if known is None else known.schema
-        return self._conclude(schema, chunks.sorted_classes(summary), selections, summary, remarks)
+        schema = Schema.of(table) if known is None else known.design.schema
+        classes = chunks.sorted_classes(summary)
+        state = FittedSelector.of(schema, classes, settings.criterion, selections)
+        return self._install(state, summary, remarks)
 
-    def _conclude(
+    def _install(
         self,
-        schema: Schema,
-        classes: Sequence[Hashable],
-        selections: Sequence[Selection],
-        summary: chunks.Summary | None,
-        remarks: Sequence[str],
+        state: FittedSelector,
+        summary: chunks.TableSummary | None = None,
+        remarks: Sequence[str] | None = None,
     ) -> Self:
+        """Become the fitted selector that `state` describes. A new fit comes with `remarks`."""
         # Warnings come first: where they are errors, the estimator must stay as it was.
-        warn_about_winners(selections, remarks)
-        state = SelectorState(schema, tuple(classes), self.criterion, tuple(selections))
-        return self._install(state, summary)
-
-    def _install(self, state: SelectorState, summary: chunks.Summary | None = None) -> Self:
-        """Become the fitted selector that `state` describes."""
+        if remarks is not None:
+            warn_about_winners(state.selections, remarks)
         self._state, self._summary = state, summary
-        state.schema.publish(self)
+        state.design.schema.publish(self)
         self.classes_ = np.array(state.classes)
         self.selected_ = {s.feature: s.shape.form.name for s in state.selections if s.shape}
         return self
 
     @property
+    def _fitted(self) -> FittedSelector:
+        """The fit, under the rule for new extremes that is set now."""
+        check_is_fitted(self)
+        check_choice("out_of_range", self.out_of_range, RANGE_RULES)
+        state = self._state
+        if state.design.out_of_range == self.out_of_range:
+            return state
+        return replace(state, design=replace(state.design, out_of_range=self.out_of_range))
+
+    @property
     def report_(self) -> pd.DataFrame:
         """One row per feature and candidate."""
-        check_is_fitted(self)
-        return report_table(self._state.selections, self._state.criterion)
+        return report_table(self._fitted.selections, self._fitted.criterion)
 
     def transform(self, X: Any) -> Any:
         """Replace each examined column by its winning form.
@@ -241,20 +232,17 @@ class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         The result has the type and the rows of `X`. Dask data stays lazy, unless
         ``set_output`` asks for a pandas or polars frame.
         """
-        check_is_fitted(self)
-        check_choice("out_of_range", self.out_of_range, RANGE_RULES)
-        lazy = is_lazy(X)
+        design, lazy = self._fitted.design, is_lazy(X)
         table = distributed.lazy_layout(X) if lazy else read_table(X)
-        self._state.schema.check(self, table)
-        output, rule = self._state.output, self.out_of_range
-        result = distributed.transform_lazy(X, output, rule) if lazy else output.apply(table, rule)
+        design.schema.check(table, self)
+        result = distributed.transform_lazy(X, design) if lazy else design.apply(table)
         return for_container(self, result)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Give the names of the transformed columns."""
-        check_is_fitted(self)
-        output = Output.of(self._state.schema.resolve(input_features), self._state.output.shapes)
-        return np.array(output.flat_names, dtype=object)
+        design = self._fitted.design
+        schema = replace(design.schema, names=tuple(design.schema.resolve(input_features)))
+        return np.array(replace(design, schema=schema).terms, dtype=object)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_state")

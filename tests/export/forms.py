@@ -7,8 +7,9 @@ import numpy as np
 
 from logitshape import Transform, TransformSelector
 from logitshape.data.schema import Schema
+from logitshape.selection.criteria import criterion_named
+from logitshape.selection.fitted_selector import FittedSelector
 from logitshape.selection.results import Score, Selection, Status
-from logitshape.selector import SelectorState
 from logitshape.transforms import NotApplicable
 from logitshape.transforms.catalog import TRANSFORMS
 
@@ -27,7 +28,9 @@ def selector_of(shapes, **parameters):
         Selection(name, (Score(shape.form.name, Status.OK),), (0.0,), shape)
         for name, shape in shapes.items()
     )
-    state = SelectorState(Schema(tuple(shapes), True, True), (0, 1), "bic", selections)
+    state = FittedSelector.of(
+        Schema(tuple(shapes), True, True), (0, 1), criterion_named("bic", 0.05), selections
+    )
     return TransformSelector(**parameters)._install(state)
 
 

@@ -6,9 +6,9 @@ import random
 import pytest
 
 from logitshape import Transform, from_json, to_json, to_sql
+from logitshape.design.shape import Shape
 from logitshape.errors import ExportError, LogitshapeError
 from logitshape.export import document, model_format
-from logitshape.selection.shape import Shape
 from logitshape.transforms import x
 from tests.export.fitted import fitted, quietly
 from tests.export.forms import selector_of
@@ -88,8 +88,8 @@ def test_truncated_documents():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format_version": 1', '"format_version": 2, "new": 1', "version 2.*Upgrade"),
-        ('"format_version": 1', '"format_version": true', "a format_version"),
+        ('"format_version": 2', '"format_version": 3, "new": 1', "version 3.*Upgrade"),
+        ('"format_version": 2', '"format_version": true', "a format_version"),
         ('"logitshape"', '"other"', "to_json did not write it"),
         ('"kind": "model"', '"kind": "os.system"', "expected one of 'selector'"),
         ('"converged": true', '"converged": 1', r"steps\[1\].estimator.converged, expected true"),

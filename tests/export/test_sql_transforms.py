@@ -9,7 +9,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from logitshape import to_sql
-from logitshape.selection.shape import Shape
+from logitshape.design.shape import Shape
 from logitshape.transforms import Form, call, x
 from logitshape.transforms.catalog import TRANSFORMS
 from logitshape.transforms.formula import OPERATIONS

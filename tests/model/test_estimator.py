@@ -18,7 +18,8 @@ from sklearn.utils.estimator_checks import (
 
 from logitshape import LogisticModel, TransformSelector
 from logitshape.errors import ParameterError
-from logitshape.inspection.pipeline import split_model
+from logitshape.fitted import fitted
+from logitshape.inference.fitted_model import FittedModel
 from tests.datasets import frame
 from tests.model.examples import births, housing, simulated
 
@@ -65,7 +66,7 @@ def test_multinomial_arrays_follow_the_sorted_classes():
 def test_the_state_is_complete_and_holds_no_rows():
     X, y = simulated(20_000)
     model = LogisticModel().fit(X, y)
-    stored = pickle.dumps(model.state_)
+    stored = pickle.dumps(model._fitted)
     assert len(stored) < 5000
     restored = LogisticModel()._install(pickle.loads(stored))
     assert_array_equal(restored.predict_proba(X), model.predict_proba(X))
@@ -94,13 +95,18 @@ def test_routed_weights_in_a_grid_search():
     assert search.best_estimator_.statistics_["n"] == weights.sum()
 
 
-def test_split_model():
-    selector, model = TransformSelector(), LogisticModel()
-    assert split_model(model) == split_model(make_pipeline("passthrough", model)) == (None, model)
-    steps, last = split_model(make_pipeline(selector, make_pipeline(model)))
-    assert (list(steps), last) == ([selector], model)
+def test_any_nest_of_pipelines_gives_one_design_over_the_raw_columns():
+    X, y = births()
+    forms = TransformSelector({"lwt": "quadratic"}, columns=["lwt"], criterion="aic_loglik")
+    X = X.assign(lwt=X["lwt"] * np.where(y, 1, np.resize([0.3, 1, 2], len(y))))
+    nest = make_pipeline("passthrough", make_pipeline(forms), make_pipeline(LogisticModel()))
+    state = fitted(nest.fit(X, y), FittedModel)
+    sizes = [(feature.name, len(feature.terms)) for feature in state.design.features]
+    assert sizes == [("age", 1), ("lwt", 2), ("race", 2), ("ftv", 1)]
+    terms = state.design.matrix(state.design.read(X))
+    assert_array_equal(state.equation.log_odds(terms)[0], nest.decision_function(X))
     with pytest.raises(ParameterError, match="ends in TransformSelector"):
-        split_model(make_pipeline(selector))
+        fitted(make_pipeline(forms), FittedModel)
 
 
 def test_summary_holds_the_whole_read_out():

@@ -85,7 +85,7 @@ def test_log_odds_and_contrasts_with_standard_errors(offset):
     X, y = births()
     X = X.assign(age=X["age"] + offset)
     model = LogisticModel().fit(X, y)
-    equation, rows = model.state_.equation, model._design(X[:2])
+    equation, rows = model._fitted.equation, model._terms(X[:2])
     # predict(f, b[1:2, ], se.fit = TRUE)
     assert_allclose(equation.at(rows).value[0], [-0.745892172, -1.413523651], rtol=1e-7)
     assert_allclose(equation.at(rows).std_error[0], [0.520088032, 0.583179581], rtol=1e-7)
@@ -119,7 +119,7 @@ def test_weighted_multinomial():
     assert_allclose(model.coefficients_["std_error"], np.ravel(error), rtol=1e-6)
     assert_allclose(model.statistics_[["n", "deviance"]], [1681, 3532.3107885])
     # xtabs(Freq ~ Sat + predict(m), housing)
-    counts = model.state_.classification.counts
+    counts = model._fitted.classification.counts
     assert counts.to_numpy().tolist() == [[282, 0, 285], [170, 0, 276], [175, 0, 493]]
 
 

@@ -55,10 +55,10 @@ def test_a_level_without_events_leaves_the_other_terms_alone(rows, level, lost):
     assert model.predict_proba(X[rare])[:, 1].max() < 1e-12
     assert model.predictor_tests_["wald"].isna().tolist() == [False, False, True]
     # Rows of the other levels, and contrasts between them, keep their standard errors.
-    errors = model.state_.equation.at(model._design(X)).std_error[0]
+    errors = model._fitted.equation.at(model._terms(X)).std_error[0]
     assert np.isnan(errors[rare]).all()
     assert_allclose(
-        errors[~rare], rest.state_.equation.at(rest._design(X[~rare])).std_error[0], 1e-6
+        errors[~rare], rest._fitted.equation.at(rest._terms(X[~rare])).std_error[0], 1e-6
     )
 
 

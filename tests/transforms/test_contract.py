@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from logitshape.selection.shape import Shape
+from logitshape.design.shape import Shape
 from logitshape.transforms import NotApplicable
 from logitshape.transforms.catalog import PRESETS, TRANSFORMS, resolve_candidates
 from tests.selector.support import by_statsmodels, draw, fit, rows

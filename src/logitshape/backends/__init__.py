@@ -1,4 +1,4 @@
-"""How one logistic model is fitted, and the protocol for doing it another way."""
+"""The protocol through which another library fits the selector's candidates."""
 
 from logitshape.backends.protocol import Backend, Design, Fit
 

@@ -111,7 +111,7 @@ _NAMED: dict[str, Backend | None] = {
 
 
 def resolve_backend(backend: object) -> Backend | None:
-    """Turn the ``backend`` setting into an object, or None for the built-in solver."""
+    """Turn the ``backend`` setting into an object, or None where no other library is wanted."""
     if isinstance(backend, str):
         if backend in _NAMED:
             return _NAMED[backend]

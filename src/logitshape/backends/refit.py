@@ -1,27 +1,32 @@
 """Scoring a user's backend on the rows where a finite fit exists."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from logitshape._arrays import Floats
-from logitshape.backends.binary import row_losses
-from logitshape.backends.estimate import Estimate, whitened_design
 from logitshape.backends.protocol import Backend, Design, Fit
 from logitshape.errors import ParameterError
+from logitshape.solver.binary import row_losses
+from logitshape.solver.problem import Problem, Solution
+from logitshape.solver.solve import solve
+from logitshape.solver.whitening import whitened_design
 
 
-def refit(
-    backend: Backend, known: Estimate, terms: Floats, sign: Floats, weights: Floats
-) -> tuple[float, float, bool]:
-    """Give the backend's log-likelihood and RSS, and whether it converged.
+def solve_with(backend: Backend, problem: Problem) -> Solution:
+    """Give a solution with the backend's scores, and its word on convergence.
 
-    The `known` estimate says which rows are separated, and how high the maximum is.
+    Our solver is the judge: it says which rows are separated, and how high the maximum is.
     """
-    terms, sign, weights = terms[:, known.rows], sign[known.rows], weights[known.rows]
-    design = whitened_design(terms, weights)[0] if len(sign) else terms[:0]
+    known = solve(problem)
+    if not (known.converged and known.rows.any()):
+        return known
+    problem = problem.at(known.rows)
+    sign, weights = problem.sign, problem.weights
+    design = whitened_design(problem.terms, weights)[0]
     if len(design) < 2:
-        return known.log_likelihood, known.rss, True
+        return known
     frequencies = None if (weights == 1).all() else weights
     answer = backend.fit([Design(design.T.copy(), (sign > 0).astype(float), frequencies)])
     if not (isinstance(answer, Sequence) and len(answer) == 1 and isinstance(answer[0], Fit)):
@@ -32,7 +37,8 @@ def refit(
     loss, _, wrong = row_losses(_log_odds(fit, design) * sign)
     value = -float(loss @ weights)
     short = fit.coef is not None and value < known.log_likelihood - 1e-7 * (1 - value / 1e3)
-    return value, float(wrong**2 @ weights), fit.converged and np.isfinite(value) and not short
+    converged = fit.converged and bool(np.isfinite(value)) and not short
+    return replace(known, log_likelihood=value, rss=float(wrong**2 @ weights), converged=converged)
 
 
 def _log_odds(fit: Fit, design: Floats) -> Floats:

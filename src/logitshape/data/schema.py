@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from logitshape.data.table import Table
@@ -32,13 +33,15 @@ class Schema:
         if self.text:
             estimator.feature_names_in_ = np.array(self.names, dtype=object)
 
-    def check(self, estimator: Any, table: Table) -> None:
+    def check(self, table: Table, estimator: Any = None) -> None:
         """Refuse columns that are missing, new or in another order."""
         if (given := Schema.of(table)) == self:
             return
         by_label = (self.named and given.named) or self._is_reordered_in(table)
         # scikit-learn knows only text labels, and takes any others for none.
         if not by_label or (self.text and given.text):
+            if estimator is None:
+                self.publish(estimator := type("the model", (BaseEstimator,), {})())
             validate_data(estimator, table.native, reset=False, skip_check_array=True)
         if by_label:
             raise InputError(

@@ -11,12 +11,12 @@ from logitshape.display.marginal import Study
 from logitshape.display.pictures import Picture
 from logitshape.display.plots.effects import obstacle
 from logitshape.display.plots.performance import predict
-from logitshape.display.plots.ranking import CRITERIA
 from logitshape.display.plots.ratios import ends_text, ratio_text
-from logitshape.evaluation.fitted import FittedModel
-from logitshape.evaluation.layout import count_text, fixed, p_text
+from logitshape.inference.fitted_model import FittedModel
 from logitshape.inspection.odds import ratio_table
 from logitshape.inspection.probe import Probe
+from logitshape.metrics.layout import count_text, fixed, p_text
+from logitshape.selection.criteria import Criterion
 from logitshape.selector import TransformSelector
 
 MAX_DRAWN = 30
@@ -48,7 +48,7 @@ class Choice(NamedTuple):
 class Forms(NamedTuple):
     """One selector's part of the page."""
 
-    criterion: str
+    criterion: Criterion
     adjusted: bool
     changed: list[str]
     choices: list[Choice]
@@ -84,7 +84,7 @@ def forms_part(selector: TransformSelector, study: Study, observations: bool) ->
     state = study.state
     tables = dict(iter(selector.report_.groupby("feature", sort=False)))
     shaped = [j for j, selection in enumerate(state.selections) if selection.shape]
-    winners = {j: tables[state.schema.names[j]].query("selected").iloc[0] for j in shaped}
+    winners = {j: tables[state.design.schema.names[j]].query("selected").iloc[0] for j in shaped}
     gains = pd.Series({j: winner["gain"] for j, winner in winners.items()}, dtype=float)
     drawn = sorted(gains.fillna(math.inf).nlargest(MAX_DRAWN).index)
     choices = []
@@ -96,7 +96,7 @@ def forms_part(selector: TransformSelector, study: Study, observations: bool) ->
                 wording.form_words(name).removeprefix("the ").removeprefix("a "),
                 "" if name == "identity" else _score(winner["gain"]),
                 wording.evidence(rows, state.selections[j]),
-                wording.reasons(rows, state.selections[j], selector),
+                wording.reasons(rows, state.selections[j], state.criterion, selector.min_gain),
                 "" if name == "identity" else winner["formula"],
                 [(row.selected, _candidate(row, state.criterion)) for row in rows.itertuples()],
                 pictures.feature(study, j, observations) if j in drawn else None,
@@ -104,7 +104,7 @@ def forms_part(selector: TransformSelector, study: Study, observations: bool) ->
         )
     selections = [state.selections[j] for j in drawn]
     return Forms(
-        CRITERIA[state.criterion],
+        state.criterion,
         bool(selector.adjust),
         [name for name, form in selector.selected_.items() if form != "identity"],
         choices,
@@ -117,10 +117,9 @@ def _score(value: float) -> str:
     return fixed(value, 1).replace("inf", "∞")
 
 
-def _candidate(row: Any, criterion: str) -> list[str]:
+def _candidate(row: Any, criterion: Criterion) -> list[str]:
     rank, size = ("-" if pd.isna(count) else str(count) for count in (row.rank, row.k))
-    # The closed test has no score of its own; it compares deviances.
-    value = -2 * row.log_likelihood if criterion == "closed_test" else getattr(row, criterion)
+    value = criterion.measure(row)
     note = row.note if row.status in ("ok", "separated") else f"not ranked: {row.note}"
     return [row.transform, rank, _score(value), _score(row.delta), size, note]
 

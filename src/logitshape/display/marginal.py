@@ -6,23 +6,26 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from logitshape._arrays import Floats
 from logitshape.data.bins import Bins
+from logitshape.data.table import read_table
 from logitshape.data.training import class_position, read_training
 from logitshape.data.values import SortedValues
+from logitshape.design.shape import Shape
 from logitshape.display.points import marking_fences
 from logitshape.errors import InputError, ParameterError, listing
-from logitshape.evaluation.equation import Equation
-from logitshape.evaluation.fitting import fit_equation
-from logitshape.inspection.pipeline import selector_state
+from logitshape.fitted import fitted_selector
+from logitshape.inference.equation import Equation
+from logitshape.inference.fitting import fit_equation
 from logitshape.selection.column import Column
-from logitshape.selection.marginal import bins_for, pair_sample
+from logitshape.selection.fitted_selector import FittedSelector
+from logitshape.selection.marginal import bins_for, pair_points
 from logitshape.selection.results import Selection
 from logitshape.selection.search import reference_position
 from logitshape.selection.settings import Settings
-from logitshape.selection.shape import Shape
-from logitshape.selector import SelectorState
+from logitshape.solver.problem import Problem
 from logitshape.transforms.classic import IDENTITY
 
 
@@ -35,26 +38,22 @@ def check_classes_known(classes: Sequence[Hashable], known: Sequence[Hashable]) 
         )
 
 
-def choose(state: SelectorState, features: Any) -> list[int]:
+def choose(state: FittedSelector, features: Any) -> list[int]:
     """Give the positions of the features to draw; by default, all that have a form."""
     if features is None:
         if found := [j for j, selection in enumerate(state.selections) if selection.shape]:
             return found
         raise InputError("The selector chose no form for any column; its report_ says why.")
-    names, positions = state.schema.names, []
-    for feature in [features] if np.ndim(features) == 0 else features:
-        if str(feature) in names:
-            j = names.index(str(feature))
-        elif isinstance(feature, int | np.integer) and -len(names) <= feature < len(names):
-            j = int(feature) % len(names)
-        else:
-            raise InputError(f"There is no column {feature!r}; the columns are {listing(names)}.")
+    names = state.design.schema.names
+    layout = read_table(pd.DataFrame(columns=names))
+    wanted = [features] if np.ndim(features) == 0 else features
+    positions = [layout.position(str(key) if str(key) in names else key) for key in wanted]
+    for j in positions:
         if state.selections[j].shape is None:
             raise InputError(
                 f"Column {names[j]!r} has no form to draw ({state.selections[j].scores[0].note}). "
                 "Choose a column from selector.selected_."
             )
-        positions.append(j)
     if not positions:
         raise ParameterError("features is empty; name at least one, or leave it as None.")
     return positions
@@ -108,9 +107,9 @@ class Marginal:
         # A user's function need not be smooth, so no summary can stand in for its rows.
         smooth = linear or any(t.smooth and t.name == shape.form.name for t in column.candidates)
         bins = [column.bins[c] if smooth else Bins.exact(column.rows[c].distinct()) for c in pair]
-        sample = pair_sample(*bins)
-        codes = (sample.sign > 0).view(np.int8)
-        return Curve(shape, fit_equation(_terms(shape, sample.values), codes, 2, sample.weights)[1])
+        sample = pair_points(*bins)
+        problem = Problem.binary(_terms(shape, sample.values), sample.sign, sample.weights)
+        return Curve(shape, fit_equation(problem)[1])
 
 
 class Study:
@@ -119,9 +118,9 @@ class Study:
     def __init__(
         self, selector: Any, X: Any, y: Any, sample_weight: Any = None, event: Hashable = None
     ) -> None:
-        self.state = selector_state(selector)
+        self.state = fitted_selector(selector)
         self.table, self.outcome = read_training(X, y, sample_weight)
-        self.state.schema.check(selector, self.table)
+        self.state.design.schema.check(self.table, selector)
         self.settings = Settings.of(selector, self.table)
         classes = self.outcome.classes
         check_classes_known(classes, self.state.classes)

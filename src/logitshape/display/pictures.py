@@ -13,8 +13,9 @@ import pandas as pd
 from logitshape.display.marginal import Study
 from logitshape.display.plots import curves, effects, performance, ranking, ratios, spread
 from logitshape.display.ruler import Ruler
-from logitshape.evaluation.predictions import Predictions
 from logitshape.inspection.probe import Probe
+from logitshape.metrics.predictions import Predictions
+from logitshape.selection.criteria import Criterion
 from logitshape.selection.results import Selection
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ def _picture(size: tuple[float, float], alt: str, draw: Callable[[Figure], Any])
     return Picture(f"data:image/png;base64,{data}", round(size[0] * _SHOWN_DPI), alt)
 
 
-def scores(selections: Sequence[Selection], criterion: str) -> Picture:
+def scores(selections: Sequence[Selection], criterion: Criterion) -> Picture:
     """Draw every candidate's distance from the best."""
     return _picture(
         ranking.grid_size(selections),

@@ -4,15 +4,15 @@ import os
 from importlib import metadata, resources
 from typing import Any
 
-from logitshape.data.table import read_table
+from logitshape.classifier import Classifier
 from logitshape.display import contents, files, wording
 from logitshape.display.marginal import Study
 from logitshape.display.steps import selectors_in
 from logitshape.errors import ParameterError, require_extra
-from logitshape.evaluation.summary import Summary
+from logitshape.fitted import fitted, last_step, leaves
+from logitshape.inference.fitted_model import FittedModel
+from logitshape.inference.summary import Summary
 from logitshape.inspection.assumptions import check_table
-from logitshape.inspection.pipeline import named_state, split_model, unnest
-from logitshape.model import LogisticModel
 from logitshape.selector import TransformSelector
 
 
@@ -72,14 +72,14 @@ def html_report(
     True
     """
     require_extra("plot", "matplotlib", "jinja2")
-    last = unnest(model)[1]
-    if not isinstance(last, TransformSelector | LogisticModel):
+    last = last_step(model)
+    if not isinstance(last, TransformSelector | Classifier):
         raise ParameterError(
             "model must be a TransformSelector, a LogisticModel, or a Pipeline that ends in one; "
             f"got {type(last).__name__}. For another classifier, pass the steps before it."
         )
     target = None if path is None else files.destination(path)
-    state = named_state(model) if isinstance(last, LogisticModel) else None
+    state = fitted(model, FittedModel) if isinstance(last, Classifier) else None
     # The selector's plots show the event that the model predicts.
     event = state.classes[1] if state is not None and len(state.classes) == 2 else None
     studies = [(s, Study(s, seen, y, sample_weight, event)) for s, seen in selectors_in(model, X)]
@@ -97,20 +97,15 @@ def html_report(
         heading, totals = f"Forms of the predictors of {outcome.name}", outcome.totals
         parts["classes"] = wording.class_counts(outcome.classes, totals)
     else:
-        steps = split_model(model)[0]
         heading = f"Logistic regression of {state.sample.outcome}"
         parts["classes"] = wording.class_counts(state.classes, state.sample.totals)
         parts["model"] = contents.model_part(model, X, y, sample_weight, observations)
         parts["summary"] = Summary(state).to_html()
-        names = [type(step).__name__ for _, step in steps.steps] if steps else []
+        names = [type(step).__name__ for _, step in leaves(model)][:-1]
         parts["methods"].append(wording.model_methods(state, names, bool(studies)))
         parts["checks"] = []
         if checks:
-            terms = read_table(X if steps is None else steps.transform(X))
-            terms.names = list(state.schema.names)
-            before = unnest(steps)[1]
-            forms = before._state if isinstance(before, TransformSelector) else None
-            findings = check_table(terms, y, sample_weight, forms)
+            findings = check_table(state.design.read(X), y, sample_weight, state.design.source)
             parts["checks"] = list(contents.checks_part(findings, observations))
     page = _render(title=heading if title is None else title, **parts)
     if target is not None:

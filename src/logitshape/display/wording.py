@@ -2,17 +2,16 @@
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
-from operator import attrgetter
 from typing import Any
 
 import pandas as pd
 
 from logitshape._arrays import Floats
-from logitshape.display import unranked
-from logitshape.display.plots.ranking import CRITERIA
-from logitshape.evaluation.fitted import FittedModel
-from logitshape.evaluation.layout import count_text
-from logitshape.selection.results import Selection
+from logitshape.fitted import fitted_selector
+from logitshape.inference.fitted_model import FittedModel
+from logitshape.metrics.layout import count_text
+from logitshape.selection.criteria import Criterion
+from logitshape.selection.results import Selection, Status
 from logitshape.selector import TransformSelector
 
 _FORMS = {
@@ -35,12 +34,6 @@ _FORMS = {
         f"capped_spline{knots}": f"a spline with {knots} knots and flat tails"
         for knots in (3, 4, 5)
     },
-}
-_DEFINITIONS = {
-    "aic_rss": "the lowest AIC, computed as n ln(RSS / n) + 2k from the squared differences "
-    "between outcome and predicted probability",
-    "aic_loglik": "the lowest AIC (-2 log-likelihood + 2k)",
-    "bic": "the lowest BIC (-2 log-likelihood + k ln n)",
 }
 _RANGE_RULES = {
     "extrapolate": "follow the formula, or take the nearest training value where it has no meaning",
@@ -81,18 +74,18 @@ def evidence(rows: pd.DataFrame, selection: Selection) -> str:
     if winner["status"] == "separated":
         return "separates the classes"
     if winner["transform"] == "identity":
-        best = winner["rank"] == 1 and not unranked.set_aside(selection)
+        best = winner["rank"] == 1 and not selection.having(Status.SET_ASIDE)
         return "no candidate is better" if best else "no candidate gains enough"
     if math.isnan(winner["gain"]):
         return "a straight line could not be fitted"
     return "clearly better" if winner["beats_linear"] else "only slightly better"
 
 
-def reasons(rows: pd.DataFrame, selection: Selection, selector: TransformSelector) -> str:
+def reasons(rows: pd.DataFrame, selection: Selection, criterion: Criterion, min_gain: float) -> str:
     """Explain a feature's winner, from its rows of ``report_``."""
     winner, best = rows[rows["selected"]].iloc[0], rows.iloc[0]
-    criterion, gain = CRITERIA[selector._state.criterion], winner["gain"]
-    restrained = _restrained(selection, selector._state.criterion)
+    label, gain = criterion.label, winner["gain"]
+    restrained = _restrained(selection, criterion)
     if winner["transform"] != "identity":
         sentences = [
             f"The {'chosen' if restrained else 'best'} form is {form_words(winner['transform'])}."
@@ -100,15 +93,15 @@ def reasons(rows: pd.DataFrame, selection: Selection, selector: TransformSelecto
         if math.isfinite(gain):
             size = "a clear gain" if winner["beats_linear"] else "a gain that chance could give"
             amount = f"{gain:,.1f}" if gain >= 0.05 else "less than 0.1"
-            sentences.append(f"Its {criterion} is {amount} below that of a straight line, {size}.")
+            sentences.append(f"Its {label} is {amount} below that of a straight line, {size}.")
     elif winner["rank"] == 1 and restrained:
         sentences = ["It stays as it is: no candidate gains enough."]
     elif winner["rank"] == 1:
-        sentences = [f"It stays as it is: no candidate has a lower {criterion}."]
+        sentences = [f"It stays as it is: no candidate has a lower {label}."]
     else:
         sentences = [
-            f"It stays as it is: the best candidate, {best['transform']}, lowers the {criterion} "
-            f"by {best['gain']:,.1f}, and more than {selector.min_gain:g} was required."
+            f"It stays as it is: the best candidate, {best['transform']}, lowers the {label} "
+            f"by {best['gain']:,.1f}, and more than {min_gain:g} was required."
         ]
     sentences += restrained
     if winner["status"] == "separated":
@@ -126,37 +119,34 @@ def reasons(rows: pd.DataFrame, selection: Selection, selector: TransformSelecto
     return " ".join(sentences)
 
 
-def _restrained(selection: Selection, criterion: str) -> list[str]:
+def _restrained(selection: Selection, criterion: Criterion) -> list[str]:
     """Tell of the best candidate that a guard set aside, if it scores lower than the winner."""
-    measure = attrgetter("aic_loglik" if criterion == "closed_test" else criterion)
-    best = min(unranked.set_aside(selection), key=measure, default=None)
-    if best is None or measure(best) >= measure(selection.winner):
+    measure = criterion.measure
+    best = min(selection.having(Status.SET_ASIDE), key=measure, default=None)
+    if best is None or selection.winner is None or measure(best) >= measure(selection.winner):
         return []
     return [f"The candidate {best.transform} scores lower, but was set aside: {best.note}."]
 
 
 def selector_methods(selector: TransformSelector) -> str:
     """State a selector's settings as a paper's methods section would."""
-    state = selector._state
-    tried = [s for each in state.selections for s in each.scores if unranked.was_compared(s)]
+    state = fitted_selector(selector)
+    tried = [s for each in state.selections for s in each.scores if s.was_compared]
     names = sorted(
         {score.transform for score in tried}, key=lambda name: (name != "identity", name)
     )
     preset = f" (the {selector.candidates} set)" if isinstance(selector.candidates, str) else ""
     by_column = ", set by column," if isinstance(selector.candidates, Mapping) else ""
     company = "with all other predictors in the model" if selector.adjust else "on its own"
-    rule = _DEFINITIONS.get(state.criterion) or (
-        f"the closed test of fractional polynomials at the {100 * selector.alpha:g}% level"
-    )
     sentences = [
         f"Each continuous predictor was examined {company}, by logistic regression "
         f"({_backend_words(selector.backend)}).",
         f"The candidates{by_column}{preset} were {join(names) or 'not applicable to any column'}.",
-        f"The form was chosen by {rule}.",
+        f"The form was chosen by {state.criterion.definition}.",
     ]
-    if any(map(unranked.is_screened_out, tried)):
+    if any(score.status is Status.SCREENED_OUT for score in tried):
         sentences.append("Candidates that one Newton step left far behind were not fitted in full.")
-    if any(score.is_set_aside for score in tried):
+    if any(score.status is Status.SET_ASIDE for score in tried):
         sentences.append("Forms that led identity by too little for the sample were set aside.")
     if selector.min_gain:
         sentences.append(f"A transform had to improve on identity by over {selector.min_gain:g}.")
@@ -191,21 +181,21 @@ def _outlier_words(outliers: Any) -> str:
 def model_methods(state: FittedModel, steps: list[str], selected: bool) -> str:
     """State how the model was fitted, after the named preprocessing `steps`."""
     kind = "binary" if len(state.classes) == 2 else "multinomial"
-    method = "Firth's penalised likelihood" if state.firth else "maximum likelihood"
     sample, level = state.sample, f"{100 * state.confidence:g}%"
     sentences = [f"The data passed through {', then '.join(steps)}."] if steps else []
     sentences.append(
         f"A {kind} logistic regression of {sample.outcome}, with {state.classes[0]} as the "
-        f"reference, was fitted by {method} to {count_text(sample.totals.sum())} observations."
+        f"reference, was fitted by {state.method} to {count_text(sample.totals.sum())} "
+        "observations."
     )
     if sample.n_incomplete:
         sentences.append(f"Rows left out for a missing predictor: {sample.n_incomplete:,}.")
-    if any(predictor.levels for predictor in state.coding.predictors):
+    if state.baselines:
         sentences.append("Categorical predictors were coded against their first level.")
     sentences.append(
         f"Intervals are at the {level} level, from the profile likelihood for a single "
         "coefficient and by Wald's method otherwise."
-        if state.firth
+        if state.profile is not None
         else f"Intervals are Wald intervals at the {level} level."
     )
     if selected:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from sqlglot import ErrorLevel, UnsupportedError, exp
 from sqlglot.dialects import Dialect, Dialects
 
-from logitshape.data.coding import Level
+from logitshape.design.groups import Level
 from logitshape.errors import ExportError, ParameterError, listing
 
 Sql: TypeAlias = Any  # a sqlglot expression; their common base class has moved between releases

@@ -13,12 +13,12 @@ from logitshape.export import codecs as c
 from logitshape.export.codecs import Codec, Unfit, expect, expect_distinct, require
 from logitshape.export.model_format import MODEL
 from logitshape.export.selector_format import SELECTOR
-from logitshape.export.steps import exportable_steps
+from logitshape.export.steps import exportable
+from logitshape.export.upgrades import FORMAT_VERSION, upgrade
 from logitshape.model import LogisticModel
 from logitshape.selector import TransformSelector
 
 FORMAT = "logitshape"
-FORMAT_VERSION = 1
 MAX_LENGTH = 64_000_000
 MAX_BRACKETS = 2_000_000
 MAX_DEPTH = 64
@@ -99,9 +99,9 @@ def to_json(obj: Any) -> str:
     >>> from logitshape import LogisticModel, to_json
     >>> model = LogisticModel().fit([[1], [2], [3], [4]], ["no", "yes", "no", "yes"])
     >>> to_json(model)
-    '{"format": "logitshape", "format_version": 1, "kind": "model", ...}'
+    '{"format": "logitshape", "format_version": 2, "kind": "model", ...}'
     """
-    exportable_steps(obj)
+    exportable(obj)
     try:
         text = _dump(obj)
         # What cannot be loaded is better refused now, while the object is still at hand.
@@ -168,8 +168,8 @@ def _load(text: str | bytes) -> Any:
         f"it has format_version {version}, and this release reads up to {FORMAT_VERSION}. "
         "Upgrade logitshape",
     )
-    obj = _ESTIMATOR.read(data)
-    exportable_steps(obj)
+    obj = _ESTIMATOR.read(upgrade(data, version))
+    exportable(obj)
     return obj
 
 

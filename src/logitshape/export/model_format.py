@@ -2,19 +2,22 @@
 
 import math
 from collections.abc import Hashable
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from logitshape.data.coding import Coding, Level, Predictor
 from logitshape.data.schema import Schema
-from logitshape.evaluation.calibration import HosmerLemeshow
-from logitshape.evaluation.classification import ClassificationTable
-from logitshape.evaluation.equation import Equation
-from logitshape.evaluation.fitted import FittedModel, Sample
+from logitshape.design.groups import Level, Levels, Plain
+from logitshape.design.spec import DesignSpec
 from logitshape.export import codecs as c
 from logitshape.export.codecs import expect, require
 from logitshape.export.selector_format import COLUMNS
+from logitshape.fitted import fitted, restore
+from logitshape.inference.equation import Equation
+from logitshape.inference.fitted_model import FittedModel, Method, Sample
+from logitshape.metrics.calibration import HosmerLemeshow
+from logitshape.metrics.classification import ClassificationTable
 from logitshape.model import LogisticModel
 
 # Loading builds a square matrix of this side, however short the document is.
@@ -36,11 +39,12 @@ def _model(
     classification: dict[str, Any],
     calibration: dict[str, Any],
     **fields: Any,
-) -> LogisticModel:
+) -> Any:
     require(len(levels) == len(schema.names), "levels and columns differ in number")
     state = FittedModel(
-        schema=schema,
-        coding=Coding(tuple(map(Predictor, schema.names, levels))),
+        design=DesignSpec(
+            schema, tuple(Levels(j, v) if v else Plain(j) for j, v in enumerate(levels))
+        ),
         sample=sample,
         classification=ClassificationTable(sample.classes, **classification),
         calibration=HosmerLemeshow(sample.classes, **calibration),
@@ -48,17 +52,18 @@ def _model(
     )
     _check_shapes(state)
     _check_values(state)
-    return parameters._install(state)
+    return restore(parameters, state)
 
 
 def _check_shapes(state: FittedModel) -> None:
-    classes, terms, equation = len(state.classes), state.coding.slices[-1].stop, state.equation
+    classes, terms, equation = len(state.classes), len(state.design.terms), state.equation
     require(terms <= MAX_TERMS, f"the model has {terms:,} terms, and the limit is {MAX_TERMS:,}")
     by_term = (classes - 1, 1 + terms)
     by_group = (classes, max(state.calibration.observed.shape[1], 1))
     shapes = {
         "sample.class_totals": (state.sample.totals.shape, (classes,)),
         "sample.term_means": (state.sample.means.shape, (terms,)),
+        "edf": (state.edf.shape, (terms,)),
         "equation.centre": (equation.centre.shape, (terms,)),
         "equation.aliased": (equation.aliased.shape, (terms,)),
         "equation.coefficients": (equation.coef.shape, by_term),
@@ -87,11 +92,12 @@ def _check_values(state: FittedModel) -> None:
         raise c.Unfit(f"the model's tables cannot be computed ({error})") from None
 
 
-def _levels(model: LogisticModel) -> list[tuple[Hashable, ...] | None]:
-    return [predictor.levels for predictor in model._state.coding.predictors]
+def _levels(state: FittedModel) -> list[tuple[Hashable, ...] | None]:
+    return [getattr(group, "levels", None) for group in state.design.groups]
 
 
-MODEL = c.record(
+_METHODS = {method.name.lower(): method for method in Method}
+_STORED = c.record(
     _model,
     parameters=(
         c.record(
@@ -102,9 +108,9 @@ MODEL = c.record(
             missing=c.choice(("error", "drop")),
             confidence=_LEVEL,
         ),
-        c.itself,
+        "parameters",
     ),
-    columns=(COLUMNS, "_state.schema"),
+    columns=(COLUMNS, "design.schema"),
     levels=(c.sequence(c.optional(c.distinct(c.LABEL, 1))), _levels),
     sample=(
         c.record(
@@ -118,7 +124,7 @@ MODEL = c.record(
             digest=c.TEXT,
             term_means=(c.array(c.FINITE, 1), "means"),
         ),
-        "_state.sample",
+        "sample",
     ),
     equation=(
         c.record(
@@ -129,16 +135,24 @@ MODEL = c.record(
             free_directions=(c.array(c.FINITE, 3), "free"),
             aliased=c.array(c.FLAG, 1, bool),
         ),
-        "_state.equation",
+        "equation",
     ),
-    deviance=(c.NONNEGATIVE, "_state.deviance"),
-    null_deviance=(c.number(math.ulp(0.0)), "_state.null_deviance"),
-    converged=(c.FLAG, "_state.converged"),
-    confidence=(_LEVEL, "_state.confidence"),
-    profile_limits=(c.optional(c.array(c.ANY_NUMBER, 2)), "_state.profile"),
+    method=c.Codec(lambda m: m.name.lower(), lambda word: _METHODS[c.choice(_METHODS).read(word)]),
+    edf=c.array(c.number(0.0, _MOST_ROWS), 1),
+    deviance=c.NONNEGATIVE,
+    null_deviance=c.number(math.ulp(0.0)),
+    converged=c.FLAG,
+    confidence=_LEVEL,
+    profile_limits=(c.optional(c.array(c.ANY_NUMBER, 2)), "profile"),
     classification=(
         c.record(dict, counts=(_COUNTS, "cells"), threshold=_SHARE),
-        "_state.classification",
+        "classification",
     ),
-    hosmer_lemeshow=(c.record(dict, observed=_COUNTS, expected=_COUNTS), "_state.calibration"),
+    hosmer_lemeshow=(c.record(dict, observed=_COUNTS, expected=_COUNTS), "calibration"),
+)
+MODEL = c.Codec(
+    lambda model: _STORED.write(
+        SimpleNamespace(**vars(fitted(model, FittedModel)), parameters=model)
+    ),
+    _STORED.read,
 )

@@ -8,25 +8,22 @@ import numpy as np
 from sqlglot import exp
 
 from logitshape._arrays import Floats
-from logitshape.data.coding import Predictor
-from logitshape.errors import check_choice
-from logitshape.evaluation.fitted import FittedModel
-from logitshape.evaluation.predictions import sorted_classes
+from logitshape.design.groups import Group, Levels, Shaped
+from logitshape.design.shape import Shape
+from logitshape.design.spec import DesignSpec
 from logitshape.export.dialect import Database, Sql, arithmetic, as_double, case, is_known
 from logitshape.export.formula_sql import FormulaWriter, Value, bounds
 from logitshape.export.query import Query, Stage
-from logitshape.export.steps import Step, exportable_steps
-from logitshape.model import LogisticModel
-from logitshape.selection.settings import RANGE_RULES
-from logitshape.selection.shape import Shape
-from logitshape.selector import TransformSelector
+from logitshape.export.steps import exportable
+from logitshape.inference.fitted_model import FittedModel
+from logitshape.metrics.predictions import sorted_classes
 from logitshape.transforms.formula import Formula
 
 _EXP_LIMIT = 700  # some databases raise an error when EXP overflows or underflows, near 709
 _RUN = 50  # terms added in a row; SQLite and DuckDB stop at expressions 1,000 levels deep
 
 
-class Feature(NamedTuple):
+class Column(NamedTuple):
     """A column on its way through the steps.
 
     One that a selector `computed` is finite or NULL. Its NULL is a gap only where `gap` holds
@@ -41,28 +38,27 @@ class Feature(NamedTuple):
 
 def write_query(obj: object, table: Sequence[str], dialect: str, keep: Sequence[str]) -> str:
     """Give the SELECT that does what `obj` does."""
-    database, steps = Database(dialect), exportable_steps(obj)
-    inputs, names = steps[0]._state.schema.names, [*keep, *_result_names(steps)]
+    database, state = Database(dialect), exportable(obj)
+    stages, model = state.design.stages, state if isinstance(state, FittedModel) else None
+    inputs = stages[0].schema.names
+    names = [*keep, *(_probability_names(model) if model else state.design.terms)]
     database.require_distinct(list(dict.fromkeys([*inputs, *keep])), "columns")
     database.require_distinct(names, "results")
     query = Query(database, [*inputs, *names])
-    features = [Feature(name, query.column(name)) for name in inputs]
-    for position, step in enumerate(steps):
-        if isinstance(step, LogisticModel):
-            results = _Scorer(query, position).probabilities(step._state, features)
-        else:
-            features = _Shaper(query, position).transform(step, features)
-            results = [feature.sql for feature in features]
+    features = [Column(name, query.column(name)) for name in inputs]
+    for position, design in enumerate(stages[:-1] if model else stages):
+        features = _Shaper(query, position).transform(design, features)
+    if model:
+        results = _Scorer(query, len(stages)).probabilities(model, features)
+    else:
+        results = [feature.sql for feature in features]
     values = dict(zip(names, [*map(query.column, keep), *results], strict=True))
     return query.write(values, table)
 
 
-def _result_names(steps: Sequence[Step]) -> list[str]:
-    last = steps[-1]
-    if isinstance(last, LogisticModel):
-        classes = sorted_classes(last._state.classes)
-        return [f"probability_{c}" for c in classes] if len(classes) > 2 else ["probability"]
-    return last._state.output.flat_names
+def _probability_names(model: FittedModel) -> list[str]:
+    classes = sorted_classes(model.classes)
+    return [f"probability_{c}" for c in classes] if len(classes) > 2 else ["probability"]
 
 
 class _StepWriter:
@@ -74,7 +70,7 @@ class _StepWriter:
     def define(self, phase: int, title: str, name: str, value: Sql, shared: bool = False) -> Sql:
         return self.query.define(Stage((self.position, phase), title, shared), name, value)
 
-    def read(self, feature: Feature, shared: bool = False) -> Feature:
+    def read(self, feature: Column, shared: bool = False) -> Column:
         """Put a numeric input into a column of float64."""
         if feature.computed:
             return feature._replace(sql=self.define(0, "terms", feature.name, feature.sql, shared))
@@ -85,21 +81,21 @@ class _StepWriter:
 
 
 class _Shaper(_StepWriter):
-    def transform(self, selector: TransformSelector, features: Sequence[Feature]) -> list[Feature]:
-        """Mirror ``Output.apply``."""
-        check_choice("out_of_range", selector.out_of_range, RANGE_RULES)
-        output, results = selector._state.output, []
-        for feature, shape, names in zip(features, output.shapes, output.names, strict=True):
-            if shape is None:
-                results.append(feature)
-            else:
+    def transform(self, design: DesignSpec, features: Sequence[Column]) -> list[Column]:
+        """Mirror ``DesignSpec.apply``."""
+        results = []
+        for group, names in zip(design.groups, design.group_terms, strict=True):
+            feature = features[group.columns[0]]
+            if isinstance(group, Shaped):
                 read = self.read(feature, shared=True)
-                results += self._apply(read, shape, names, selector.out_of_range)
+                results += self._apply(read, group.shape, names, design.out_of_range)
+            else:
+                results.append(feature)
         return results
 
     def _apply(
-        self, feature: Feature, shape: Shape, names: Sequence[str], rule: str
-    ) -> list[Feature]:
+        self, feature: Column, shape: Shape, names: Sequence[str], rule: str
+    ) -> list[Column]:
         """Mirror ``Shape.apply``."""
         held = self.define(1, "held", f"{feature.name}_held", self._held(feature, shape, rule))
         points = bounds(np.nan_to_num(shape.limits(rule)))  # an open end is the largest float
@@ -115,14 +111,14 @@ class _Shaper(_StepWriter):
         else:
             columns = self._mended(feature.name, terms, held, shape)
         gap = feature.gap if shape.fill is None else None
-        results = [Feature(n, c, True, gap) for n, c in zip(names, columns, strict=False)]
+        results = [Column(n, c, True, gap) for n, c in zip(names, columns, strict=False)]
         if shape.flagged:
             branches = [(feature.gap, self.number(1))] if feature.gap else []
             flag = case(*branches, (is_known(held), self.number(0)))
-            results.append(Feature(names[-1], as_double(flag), True))
+            results.append(Column(names[-1], as_double(flag), True))
         return results
 
-    def _held(self, feature: Feature, shape: Shape, rule: str) -> Sql:
+    def _held(self, feature: Column, shape: Shape, rule: str) -> Sql:
         """Give the value that the formula is to see: gaps filled, and within its limits."""
         value, (floor, ceiling) = feature.sql, shape.limits(rule)
         branches = []
@@ -166,16 +162,16 @@ def _hides_null(node: Formula | float) -> bool:
 
 
 class _Scorer(_StepWriter):
-    def probabilities(self, model: FittedModel, features: Sequence[Feature]) -> list[Sql]:
+    def probabilities(self, model: FittedModel, features: Sequence[Column]) -> list[Sql]:
         """Mirror ``Equation.probabilities``: the event's, or each class's in sorted order."""
-        predictors, equation = model.coding.predictors, model.equation
-        columns = [self._input(*pair) for pair in zip(features, predictors, strict=True)]
+        groups, equation = model.design.groups, model.equation
+        columns = [self._input(*pair) for pair in zip(features, groups, strict=True)]
         binary, log_odds = len(model.classes) == 2, {}
         for event, coef in zip(model.classes[1:], equation.coef, strict=True):
             parts = [
-                self._part(predictor, column, equation.centre[terms], coef[1:][terms])
-                for predictor, column, terms in zip(
-                    predictors, columns, model.coding.slices, strict=True
+                self._part(feature.name, group, column, equation.centre[terms], coef[1:][terms])
+                for feature, group, column, terms in zip(
+                    features, groups, columns, model.design.slices, strict=True
                 )
             ]
             total = _add_up([self.number(coef[0]), *parts])
@@ -186,8 +182,8 @@ class _Scorer(_StepWriter):
         shares = self._softmax(model.classes[0], log_odds)
         return [shares[label] for label in sorted_classes(model.classes)]
 
-    def _input(self, feature: Feature, predictor: Predictor) -> Sql:
-        if predictor.levels is not None and not feature.computed:
+    def _input(self, feature: Column, group: Group) -> Sql:
+        if isinstance(group, Levels) and not feature.computed:
             return feature.sql
         column = self.read(feature).sql
         if feature.computed:
@@ -195,14 +191,14 @@ class _Scorer(_StepWriter):
         finite = case((self.database.is_finite(column), column))
         return self.define(0, "terms", f"{feature.name}_finite", finite)
 
-    def _part(self, predictor: Predictor, column: Sql, centre: Floats, coef: Floats) -> Sql:
+    def _part(self, name: str, group: Group, column: Sql, centre: Floats, coef: Floats) -> Sql:
         """Give one predictor's share of the log-odds; NULL for a gap or an unseen level."""
-        if predictor.levels is None:
+        if not isinstance(group, Levels):
             shift = exp.Add if centre[0] < 0 else exp.Sub
             centred = arithmetic(shift, column, self.number(abs(centre[0])))
             return arithmetic(exp.Mul, self.number(coef[0]), centred)
-        effects = np.append(0.0, coef)[-len(predictor.levels) :] - centre @ coef
-        levels = self.database.levels(predictor.name, predictor.levels)
+        effects = coef @ group.lookup[:, :-1] - centre @ coef
+        levels = self.database.levels(name, group.levels)
         return case(*zip(levels, map(self.number, effects), strict=True), of=column)
 
     def _logistic(self, log_odds: Sql) -> Sql:

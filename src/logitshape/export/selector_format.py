@@ -4,18 +4,21 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from operator import itemgetter
+from types import SimpleNamespace
 from typing import Any, get_args
 
 import numpy as np
 
 from logitshape.data.container import own_container
 from logitshape.data.schema import Schema
+from logitshape.design.shape import RANGE_RULES, Shape
 from logitshape.export import codecs as c
 from logitshape.export.codecs import Codec, Unfit, expect, expect_distinct, require
+from logitshape.fitted import fitted_selector, restore
+from logitshape.selection.criteria import CRITERIA, criterion_named
+from logitshape.selection.fitted_selector import FittedSelector
 from logitshape.selection.results import Score, Selection, Status
-from logitshape.selection.settings import CRITERIA, RANGE_RULES
-from logitshape.selection.shape import Shape
-from logitshape.selector import SelectorState, TransformSelector
+from logitshape.selector import TransformSelector
 from logitshape.transforms.catalog import TRANSFORMS
 from logitshape.transforms.form import Barrier, Form
 from logitshape.transforms.formula import OPERATIONS, Formula, x
@@ -224,19 +227,29 @@ def _selector(
     classes: tuple[Any, ...],
     criterion: str,
     selections: tuple[Selection, ...],
-) -> TransformSelector:
+) -> Any:
     require(len(selections) == len(schema.names), "features and columns differ in number")
     named = (replace(s, feature=name) for s, name in zip(selections, schema.names, strict=True))
-    parameters.set_output(transform=output)
-    return parameters._install(SelectorState(schema, classes, criterion, tuple(named)))
+    state = FittedSelector.of(
+        schema, classes, criterion_named(criterion, parameters.alpha), list(named)
+    )
+    return restore(parameters.set_output(transform=output), state)
 
 
-SELECTOR = c.record(
+_STORED = c.record(
     _selector,
-    parameters=(_PARAMETERS, c.itself),
-    output=(c.optional(c.choice(("default", "pandas", "polars"))), own_container),
-    columns=(COLUMNS, "_state.schema"),
-    classes=(c.distinct(c.LABEL, 0), "_state.classes"),
-    criterion=(c.choice(CRITERIA), "_state.criterion"),
-    features=(c.sequence(_SELECTION), "_state.selections"),
+    parameters=_PARAMETERS,
+    output=c.optional(c.choice(("default", "pandas", "polars"))),
+    columns=(COLUMNS, "design.schema"),
+    classes=c.distinct(c.LABEL, 0),
+    criterion=(c.choice(CRITERIA), lambda state: state.criterion.name),
+    features=(c.sequence(_SELECTION), "selections"),
 )
+
+
+def _write(selector: TransformSelector) -> Any:
+    state, output = fitted_selector(selector), own_container(selector)
+    return _STORED.write(SimpleNamespace(**vars(state), parameters=selector, output=output))
+
+
+SELECTOR = Codec(_write, _STORED.read)

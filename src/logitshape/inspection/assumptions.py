@@ -1,22 +1,22 @@
 """The assumptions of logistic regression, checked in one table."""
 
-from collections.abc import Mapping
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from logitshape.data.coding import Coding, read_predictor
 from logitshape.data.table import Table, read_table
 from logitshape.data.training import Outcome, read_training
+from logitshape.design.learning import learn_group
+from logitshape.design.spec import DesignSpec, FeatureTerms
 from logitshape.errors import InputError
-from logitshape.evaluation.fitting import read_cases
+from logitshape.fitted import fitted_selector
+from logitshape.inference.fitting import read_cases
 from logitshape.inspection import design_checks
-from logitshape.inspection.findings import Finding, Parts
+from logitshape.inspection.findings import Finding
 from logitshape.inspection.fit_checks import FitChecks
-from logitshape.inspection.pipeline import selector_state
-from logitshape.selector import SelectorState, TransformSelector
+from logitshape.selector import TransformSelector
 
 _BY_DESIGN = Finding(
     "independence",
@@ -61,30 +61,22 @@ def check_assumptions(
     """
     if selector is None:
         return check_table(read_table(X), y, sample_weight)
-    state = selector_state(selector)
-    table = read_table(selector.transform(X))
-    table.names = state.output.flat_names
-    return check_table(table, y, sample_weight, state)
+    design = fitted_selector(selector).design
+    table = read_table(design.transform(X))
+    table.names = design.terms
+    return check_table(table, y, sample_weight, design)
 
 
-def check_table(
-    table: Table, y: Any, sample_weight: Any, state: SelectorState | None = None
-) -> pd.DataFrame:
-    """Give the result of `check_assumptions` for a table, which may be the output of `state`."""
-    outcome, sources = read_training(table.native, y, sample_weight)[1], {}
-    if state is not None:
-        pairs = zip(state.schema.names, state.output.names, strict=True)
-        features = [feature for feature, names in pairs for _ in names]
-        sources = dict(zip(table.names, features, strict=True))
-    table, refused = _usable(table, outcome)
+def check_table(table: Table, y: Any, sample_weight: Any, source: Any = None) -> pd.DataFrame:
+    """Give the result of `check_assumptions` for a table, which may be the output of `source`."""
+    outcome = read_training(table.native, y, sample_weight)[1]
+    table, kept, refused = _usable(table, outcome)
     cases = read_cases(table, outcome, None, drop=True)
-    model, coding = FitChecks(cases), cases.coding
-    parts = _parts(coding, sources)
-    firsts = (cases.terms[part.start] for part in coding.slices)
+    model, parts = FitChecks(cases), _parts(cases.design, source, kept)
     findings = [
         *design_checks.outcome_coding(cases),
         *refused,
-        *map(design_checks.numeric_scale, coding.predictors, firsts),
+        *design_checks.numeric_scale(cases),
         *design_checks.sample_size(cases, model.n_terms),
         *design_checks.multicollinearity(cases, parts),
         *model.relevance(parts),
@@ -98,22 +90,25 @@ def check_table(
     return pd.DataFrame(findings).astype({"value": float, "passed": "boolean"})
 
 
-def _parts(coding: Coding, sources: Mapping[str, str]) -> Parts:
+def _parts(design: DesignSpec, source: Any, kept: list[int]) -> list[FeatureTerms]:
     """Join the terms of the columns that have one source, under its name."""
-    named = zip((predictor.name for predictor in coding.predictors), coding.slices, strict=True)
+    if not isinstance(source, DesignSpec):
+        return design.features
+    owners = {term: feature.name for feature in source.features for term in feature.terms}
     parts = []
-    for source, group in groupby(named, lambda pair: sources.get(pair[0], pair[0])):
-        names, slices = zip(*group, strict=True)
-        parts.append((source if names[1:] else names[0], slice(slices[0].start, slices[-1].stop)))
+    for name, run in groupby(design.features, lambda column: owners[kept[column.columns[0]]]):
+        first, *rest = run
+        terms = [term for column in (first, *rest) for term in column.terms]
+        parts.append(first._replace(name=name, terms=terms) if rest else first)
     return parts
 
 
-def _usable(table: Table, outcome: Outcome) -> tuple[Table, list[Finding]]:
+def _usable(table: Table, outcome: Outcome) -> tuple[Table, list[int], list[Finding]]:
     """Set aside the columns that cannot be predictors, each with the model's complaint."""
     kept, refused = {}, []
     for j, name in enumerate(table.names):
         try:
-            read_predictor(table, j, outcome.rows)
+            learn_group(table, j, outcome.rows)
             kept[name] = j
         except InputError as error:
             refused.append(Finding("numeric_scale", name, np.nan, False, str(error)))
@@ -122,4 +117,4 @@ def _usable(table: Table, outcome: Outcome) -> tuple[Table, list[Finding]]:
     if refused:
         table = read_table(table.assemble(kept))
         table.names = list(kept)
-    return table, refused
+    return table, list(kept.values()), refused

@@ -14,7 +14,6 @@ from logitshape.data.table import Table, read_table
 from logitshape.data.training import Outcome, read_training
 from logitshape.errors import ParameterError
 from logitshape.selection.adjusted import search_adjusted
-from logitshape.selection.column import Column
 from logitshape.selection.resampling import count_wins, draw
 from logitshape.selection.search import (
     map_in_threads,
@@ -82,7 +81,7 @@ def bootstrap_selection(
     warn_numeric_text(numeric_text(table, settings))
     if not isinstance(random_state, np.random.Generator):
         random_state = np.random.default_rng(check_random_state(random_state).randint(2**31))
-    together = settings.adjust or settings.backend is not None
+    together = settings.adjust or settings.external is not None
     count = _search_resampled_rows if together else _search_resampled_columns
     rows = [
         (feature, transform, number / wins.total())
@@ -94,19 +93,14 @@ def bootstrap_selection(
     return pd.DataFrame(rows, columns=["feature", "transform", "frequency"])
 
 
-def _examined(table: Table, j: int, outcome: Outcome, settings: Settings) -> Column | None:
-    column = read_column(table, j, outcome, settings)
-    return column if isinstance(column, Column) and not column.obstacle else None
-
-
 def _search_resampled_columns(
     table: Table, outcome: Outcome, settings: Settings, count: int, rng: np.random.Generator
 ) -> list[Counter[str]]:
     streams = rng.spawn(len(table.names))
 
     def wins(j: int) -> Counter[str]:
-        column = _examined(table, j, outcome, settings)
-        return count_wins(column, settings, count, streams[j]) if column else Counter()
+        column = read_column(table, j, outcome, settings)
+        return Counter() if column.obstacle else count_wins(column, settings, count, streams[j])
 
     return map_in_threads(wins, range(len(streams)), settings, "column")
 
@@ -122,12 +116,12 @@ def _search_resampled_rows(
         if settings.adjust:
             selections = search_adjusted(*drawn, quiet, winners_only=True)[0]
         else:
-            selections = [finding.selection for finding in search_marginal(*drawn, quiet)]
+            selections = [result.selection for result in search_marginal(*drawn, quiet)]
         return [s.shape.form.name if s.shape else "identity" for s in selections]
 
     by_column = zip(*map_in_threads(winners, range(count), settings, "resample"), strict=True)
     return [
-        Counter(names if _examined(table, j, outcome, settings) else ())
+        Counter(() if read_column(table, j, outcome, settings).obstacle else names)
         for j, names in enumerate(by_column)
     ]
 
@@ -139,7 +133,7 @@ def _resample(
     for rows, weights in zip(outcome.class_rows, outcome.class_weights, strict=True):
         frequencies = np.ones(len(rows)) if weights is None else weights
         counts[rows] = draw(frequencies, len(rows), 1, rng)[0]
-    if settings.backend is None or settings.backend.supports_weights:
+    if settings.external is None or settings.external.supports_weights:
         return table, replace(outcome, weights=counts).restrict(np.flatnonzero(counts))
     rows = np.arange(table.n_rows).repeat(counts.astype(int))
     return read_table(table.take(rows)), replace(outcome, labels=outcome.labels.at(rows))

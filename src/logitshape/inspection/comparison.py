@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from logitshape.errors import FitWarning, InputError, ParameterError, listing, warn
-from logitshape.evaluation.calibration import chi_square_p
-from logitshape.evaluation.fitted import FittedModel
-from logitshape.inspection.pipeline import split_model
+from logitshape.fitted import fitted, last_step
+from logitshape.inference.fitted_model import FittedModel, Method
+from logitshape.metrics.calibration import chi_square_p
 
 _SAME_ROWS = "Fit both on the same rows in the same order; drop rows with gaps before either fit."
 
@@ -18,7 +18,7 @@ class LikelihoodRatioTest:
     """The fall in -2 log-likelihood, the coefficients that it took, and its p-value."""
 
     statistic: float
-    df: int
+    df: float
     p_value: float
 
 
@@ -47,9 +47,11 @@ def likelihood_ratio_test(reduced: Any, full: Any) -> LikelihoodRatioTest:
     >>> round(test.statistic, 2), test.df
     (38.89, 1)
     """
-    small, large = split_model(reduced, "reduced")[1]._state, split_model(full, "full")[1]._state
+    small, large = (
+        fitted(last_step(m), FittedModel, r) for m, r in ((reduced, "reduced"), (full, "full"))
+    )
     _require_same_rows(small, large)
-    if small.firth != large.firth:
+    if (small.method is Method.FIRTH) != (large.method is Method.FIRTH):
         raise ParameterError("Only one of the models has firth=True. Fit both in the same way.")
     df = large.n_parameters - small.n_parameters
     if df <= 0:
@@ -59,7 +61,9 @@ def likelihood_ratio_test(reduced: Any, full: Any) -> LikelihoodRatioTest:
         )
     statistic = small.deviance - large.deviance
     lacking = _lacking(small, large)
-    if lacking or (statistic < -1e-9 * small.null_deviance and not large.firth):
+    if lacking or (
+        statistic < -1e-9 * small.null_deviance and large.method is Method.MAXIMUM_LIKELIHOOD
+    ):
         reason = f"lacks {listing(lacking)}" if lacking else "fits worse than reduced"
         warn(
             f"The models do not look nested: full {reason}. The p-value holds only if full can "
@@ -82,9 +86,9 @@ def _require_same_rows(small: FittedModel, large: FittedModel) -> None:
             f"The models were fitted on different rows, outcomes or weights. {_SAME_ROWS}"
         )
     # In an array, x0 is a position, and need not be the same column in both models.
-    if small.schema.named and large.schema.named:
-        means = dict(zip(large.coding.terms, theirs.means, strict=True))
-        for term, mean in zip(small.coding.terms, ours.means, strict=True):
+    if small.design.schema.named and large.design.schema.named:
+        means = dict(zip(large.terms[1:], theirs.means, strict=True))
+        for term, mean in zip(small.terms[1:], ours.means, strict=True):
             if not np.isclose(mean, means.get(term, mean), rtol=1e-9, atol=1e-12):
                 raise InputError(
                     f"The models were fitted on different rows or values: {term!r} has a mean of "
@@ -94,10 +98,10 @@ def _require_same_rows(small: FittedModel, large: FittedModel) -> None:
 
 def _lacking(small: FittedModel, large: FittedModel) -> list[str]:
     """Find the terms that `large` has neither by name nor, going by their means, renamed."""
-    names = large.coding.terms if small.schema.named else ()
+    names = large.terms[1:] if small.design.schema.named else ()
     return [
         term
-        for term, mean in zip(small.coding.terms, small.sample.means, strict=True)
+        for term, mean in zip(small.terms[1:], small.sample.means, strict=True)
         if term not in (*names, *small.aliased)
         and not np.isclose(mean, large.sample.means, rtol=1e-9, atol=1e-12).any()
     ]

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from logitshape._arrays import Floats
-from logitshape.backends.conditioning import whiten
-from logitshape.data.coding import Predictor
+from logitshape.design.groups import Levels
+from logitshape.design.spec import FeatureTerms
 from logitshape.errors import counted, listing
-from logitshape.evaluation.fitting import Cases
-from logitshape.inspection.findings import Finding, Parts, judged
+from logitshape.inference.fitting import Cases
+from logitshape.inspection.findings import Finding, judged
+from logitshape.solver.whitening import whiten
 
 _ROWS_PER_PARAMETER = 30
 _EVENTS_PER_PARAMETER = 10
@@ -37,16 +38,19 @@ def outcome_coding(cases: Cases) -> Iterator[Finding]:
     yield judged("missing_values", "", sample.n_incomplete, not sample.n_incomplete, remedy)
 
 
-def numeric_scale(predictor: Predictor, values: Floats) -> Finding:
-    """Question a number that may be a code. The value is the count of distinct values."""
-    name, distinct = predictor.name, pd.unique(values)
-    if predictor.levels is not None:
-        advice = f"Categorical, and dummy-coded against {predictor.levels[0]!r}."
-        return Finding("numeric_scale", name, len(predictor.levels), True, advice)
-    if 2 < len(distinct) <= _FEW_CODES and (distinct % 1 == 0).all():
-        advice = "A few whole numbers. If they are codes, not amounts, use the category dtype."
-        return Finding("numeric_scale", name, len(distinct), None, advice)
-    return Finding("numeric_scale", name, len(distinct), True, "")
+def numeric_scale(cases: Cases) -> Iterator[Finding]:
+    """Question numbers that may be codes. The value is the count of distinct values."""
+    design = cases.design
+    for name, group, part in zip(design.schema.names, design.groups, design.slices, strict=True):
+        distinct = pd.unique(cases.problem.terms[part.start])
+        if isinstance(group, Levels):
+            advice = f"Categorical, and dummy-coded against {group.levels[0]!r}."
+            yield Finding("numeric_scale", name, len(group.levels), True, advice)
+        elif 2 < len(distinct) <= _FEW_CODES and (distinct % 1 == 0).all():
+            advice = "A few whole numbers. If they are codes, not amounts, use the category dtype."
+            yield Finding("numeric_scale", name, len(distinct), None, advice)
+        else:
+            yield Finding("numeric_scale", name, len(distinct), True, "")
 
 
 def sample_size(cases: Cases, n_terms: int) -> Iterator[Finding]:
@@ -63,45 +67,45 @@ def sample_size(cases: Cases, n_terms: int) -> Iterator[Finding]:
         yield judged(check, "", ratio, ratio >= wanted, remedy)
 
 
-def multicollinearity(cases: Cases, parts: Parts) -> Iterator[Finding]:
+def multicollinearity(cases: Cases, parts: list[FeatureTerms]) -> Iterator[Finding]:
     """Give each predictor's variance inflation factor, and the strongly correlated pairs."""
-    turned = cases.terms[None].copy()
-    basis = whiten(turned, cases.weights[None])
-    scaled = cases.terms * basis.scale.T - basis.centre.T
-    covariance = (scaled * cases.weights) @ scaled.T / cases.weights.sum()
+    turned = cases.problem.terms[None].copy()
+    basis = whiten(turned, cases.problem.weights[None])
+    scaled = cases.problem.terms * basis.scale.T - basis.centre.T
+    covariance = (scaled * cases.problem.weights) @ scaled.T / cases.problem.weights.sum()
     precision = basis.rotation[0].T @ basis.rotation[0]
-    for name, part in parts:
+    for name, _, part in parts:
         if basis.aliased[0, part].any():
             remedy = "Constant, or in part an exact combination of earlier predictors. Remove it."
             yield judged("vif", name, np.inf, False, remedy)
             continue
         # Fox and Monette's generalised factor, per degree of freedom so that one limit serves.
-        log_factor = np.linalg.slogdet(covariance[part, part] @ precision[part, part])[1]
-        factor = np.exp(log_factor / (part.stop - part.start))
+        block = np.ix_(part, part)
+        factor = np.exp(np.linalg.slogdet(covariance[block] @ precision[block])[1] / len(part))
         remedy = "The other predictors nearly determine this one. Remove or combine some of them."
         yield judged("vif", name, factor, factor < _MAX_VIF, remedy)
     yield from _strong_pairs(cases, parts, covariance)
 
 
-def _strong_pairs(cases: Cases, parts: Parts, covariance: Floats) -> Iterator[Finding]:
-    owner = np.concatenate([[j] * (s.stop - s.start) for j, (_, s) in enumerate(parts)])
-    varies = np.ptp(cases.terms, axis=1) > 0
+def _strong_pairs(cases: Cases, parts: list[FeatureTerms], covariance: Floats) -> Iterator[Finding]:
+    owner = np.concatenate([[j] * len(part.terms) for j, part in enumerate(parts)])
+    varies = np.ptp(cases.problem.terms, axis=1) > 0
     first, second = np.nonzero((owner[:, None] < owner) & varies[:, None] & varies)
     spread = np.sqrt(covariance.diagonal())
     correlation = covariance[first, second] / spread[first] / spread[second]
     strong = np.abs(correlation) >= _STRONG_CORRELATION
     # With no strong pair, the strongest is shown.
     for pair in np.argsort(-np.abs(correlation), kind="stable")[: max(1, int(strong.sum()))]:
-        names = f"{cases.coding.terms[first[pair]]}, {cases.coding.terms[second[pair]]}"
+        names = f"{cases.design.terms[first[pair]]}, {cases.design.terms[second[pair]]}"
         remedy = "These two carry much the same information. Keep one, or combine them."
         yield judged("correlation", names, correlation[pair], not strong[pair], remedy)
 
 
-def repeated_rows(cases: Cases, parts: Parts) -> Finding:
+def repeated_rows(cases: Cases, parts: list[FeatureTerms]) -> Finding:
     """Count the copies of earlier rows, against the count when each predictor is shuffled."""
     random = np.random.default_rng(0)
-    columns = [cases.terms[part] for _, part in parts] + [cases.codes[None]]
-    found, by_chance = np.zeros((2, len(cases.codes)), dtype=np.uint64)
+    columns = [cases.problem.terms[part.terms] for part in parts] + [cases.problem.codes[None]]
+    found, by_chance = np.zeros((2, len(cases.problem.codes)), dtype=np.uint64)
     for column in columns:
         keys = pd.util.hash_pandas_object(pd.DataFrame(column.T), index=False).to_numpy()
         found = pd.util.hash_array(found + keys)

@@ -2,9 +2,6 @@
 
 from typing import NamedTuple
 
-# Each predictor's name, and the positions of the terms that are judged together.
-Parts = list[tuple[str, slice]]
-
 
 class Finding(NamedTuple):
     """`passed` is None where the data cannot settle the question."""

@@ -1,6 +1,7 @@
 """The assumptions that take a fit to check: relevance, linearity, residuals, influence."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -8,13 +9,12 @@ import pandas as pd
 from scipy.special import xlog1py
 
 from logitshape._arrays import Floats
-from logitshape.backends.conditioning import row_blocks
-from logitshape.backends.estimate import Estimate
+from logitshape.design.spec import FeatureTerms
 from logitshape.errors import listing
-from logitshape.evaluation.calibration import chi_square_p
-from logitshape.evaluation.equation import Equation
-from logitshape.evaluation.fitting import Cases, fit_equation
-from logitshape.inspection.findings import Finding, Parts, judged
+from logitshape.inference.fitting import Cases, fit_equation
+from logitshape.inspection.findings import Finding, judged
+from logitshape.metrics.calibration import chi_square_p
+from logitshape.solver.whitening import row_blocks
 
 _LEVEL = 0.05
 _SERIAL_LEVEL = 0.01
@@ -25,43 +25,40 @@ class FitChecks:
     """The model with every predictor linear, and the checks that compare others with it."""
 
     def __init__(self, cases: Cases) -> None:
-        self.cases = cases
+        self.cases, self.problem = cases, cases.problem
         self.n_events = len(cases.sample.classes) - 1
-        self.fit, self.equation = self._fit(cases.terms)
+        self.fit, self.equation = fit_equation(cases.problem)
         self.n_terms = int(np.count_nonzero(~self.equation.aliased))
-
-    def _fit(self, terms: Floats) -> tuple[Estimate, Equation]:
-        return fit_equation(terms, self.cases.codes, self.n_events + 1, self.cases.weights)
 
     def _p_value(self, terms: Floats) -> float:
         """Test the model against one with more or fewer terms, by the likelihood ratio."""
-        fit, equation = self._fit(terms)
+        fit, equation = fit_equation(replace(self.problem, terms=terms))
         df = self.n_events * abs(np.count_nonzero(~equation.aliased) - self.n_terms)
         return float(chi_square_p(2 * abs(fit.log_likelihood - self.fit.log_likelihood), df))
 
     @cached_property
     def _proba(self) -> Floats:
-        return self.equation.probabilities(self.cases.terms)[1:]
+        return self.equation.probabilities(self.problem.terms)[1:]
 
     @cached_property
     def _residuals(self) -> Floats:
-        observed = self.cases.codes == np.arange(1, self.n_events + 1)[:, None]
+        observed = self.problem.codes == np.arange(1, self.n_events + 1)[:, None]
         return np.asarray(observed - self._proba)
 
-    def relevance(self, parts: Parts) -> Iterator[Finding]:
+    def relevance(self, parts: list[FeatureTerms]) -> Iterator[Finding]:
         """Give the p-value for dropping each predictor."""
         remedy = (
             "As a linear term it adds little to the others. Keep it if it is a confounder, or "
             "if another form of it does better."
         )
-        for name, part in parts:
-            p_value = self._p_value(np.delete(self.cases.terms, part, axis=0))
+        for name, _, part in parts:
+            p_value = self._p_value(np.delete(self.problem.terms, part, axis=0))
             yield judged("relevance", name, p_value, p_value < _LEVEL, remedy)
 
-    def linearity(self, parts: Parts) -> Iterator[Finding]:
+    def linearity(self, parts: list[FeatureTerms]) -> Iterator[Finding]:
         """Give the p-value for adding x ln x, for each predictor with one continuous term."""
-        terms, columns = self.cases.terms, {}
-        for name, part in parts:
+        terms, columns = self.problem.terms, {}
+        for name, _, part in parts:
             continuous = [term for term in terms[part] if len(pd.unique(term)) > 2]
             if len(continuous) == 1:
                 columns[name] = continuous[0]
@@ -76,10 +73,10 @@ class FitChecks:
 
     def serial_correlation(self) -> Finding:
         """Give the correlation of each row's residual with the next one's."""
-        if np.ptp(self.cases.weights):
+        if np.ptp(self.problem.weights):
             advice = "The rows have weights, so they are not observations in their own order."
             return Finding("serial_correlation", "", np.nan, None, advice)
-        if np.count_nonzero(np.diff(self.cases.codes)) == self.n_events:
+        if np.count_nonzero(np.diff(self.problem.codes)) == self.n_events:
             advice = "The rows are sorted by outcome, so their order says nothing."
             return Finding("serial_correlation", "", np.nan, None, advice)
         if not self.fit.rows.any():
@@ -101,7 +98,7 @@ class FitChecks:
             return judged("separation", "", 0, True, "")
         count = self.fit.separation.separated.reshape(self.n_events, -1).any(axis=0).sum()
         lost = np.flatnonzero(self.equation.free[:, 1:].any(axis=(0, 2)))
-        names = ", ".join(self.cases.coding.terms[j] for j in lost)
+        names = ", ".join(self.cases.design.terms[j] for j in lost)
         remedy = (
             "These terms predict some rows with certainty, and have no finite estimate. Merge "
             "rare levels, remove the predictor, or (with two classes) use firth=True."
@@ -122,18 +119,18 @@ class FitChecks:
     def cooks_distances(self) -> Floats:
         """Give Pregibon's one-step distances, in the matrix form that also fits several classes."""
         equation, identity = self.equation, np.eye(self.n_events)
-        distances, counted = np.zeros(len(self.cases.codes)), np.flatnonzero(self.fit.rows)
+        distances, counted = np.zeros(len(self.problem.codes)), np.flatnonzero(self.fit.rows)
         for block in row_blocks(len(counted), equation.coef.size):
             rows = counted[block]
-            centred = self.cases.terms[:, rows].T - equation.centre
+            centred = self.problem.terms[:, rows].T - equation.centre
             spread = (equation.factor[:, :1] + centred @ equation.factor[:, 1:]).swapaxes(0, 1)
             covariance, p = spread @ spread.mT, self._proba[:, rows].T[..., None]
             # One observation is taken out, however many the row stands for.
-            share = np.minimum(self.cases.weights[rows], 1.0)[:, None, None]
+            share = np.minimum(self.problem.weights[rows], 1.0)[:, None, None]
             leverage = share * (p * identity - p * p.mT) @ covariance
             residuals = share * self._residuals[:, rows].T[..., None]
-            pull = np.linalg.solve((1 + 1e-12) * identity - leverage, residuals)
-            distances[rows] = (pull.mT @ covariance @ pull)[:, 0, 0]
+            deleted = np.linalg.solve((1 + 1e-12) * identity - leverage, residuals)
+            distances[rows] = (deleted.mT @ covariance @ deleted)[:, 0, 0]
         return distances / (self.n_events * (self.n_terms + 1))
 
 

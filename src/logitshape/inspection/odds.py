@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from logitshape._arrays import Floats
-from logitshape.data.coding import MAX_LEVELS
+from logitshape.design.learning import MAX_LEVELS
 from logitshape.errors import DataWarning, ParameterError, listing, warn
 from logitshape.inspection.features import Feature
 from logitshape.inspection.probe import Probe

@@ -1,6 +1,6 @@
 """Made-up rows that differ from a typical one in a single feature, as a model sees them.
 
-They pass through the Pipeline's own steps, so nothing here has to know any form.
+They pass through the model's design, so nothing here has to know any form.
 """
 
 from collections.abc import Sequence
@@ -10,8 +10,9 @@ import numpy as np
 
 from logitshape._arrays import Floats
 from logitshape.data.table import read_table
+from logitshape.fitted import fitted
+from logitshape.inference.fitted_model import FittedModel
 from logitshape.inspection.features import Feature, assemble, read_weights
-from logitshape.inspection.pipeline import named_state, split_model
 
 
 class Band(NamedTuple):
@@ -26,8 +27,7 @@ class Probe:
     """A fitted model, and the data that say which values are typical."""
 
     def __init__(self, model: Any, X: Any, sample_weight: Any = None) -> None:
-        self._steps, self._model = split_model(model)
-        self.state = named_state(model)
+        self.state = fitted(model, FittedModel)
         self.table = read_table(X)
         weights = read_weights(self.table, sample_weight)
         self.features = [Feature.read(self.table, j, weights) for j in range(len(self.table.names))]
@@ -39,8 +39,8 @@ class Probe:
         for (j, values), stop in zip(changes, stops, strict=True):
             columns[j][stop - len(values) : stop] = values
         rows = assemble(self.table, self.features, columns)
-        design = self._model._design(rows if self._steps is None else self._steps.transform(rows))
-        return np.split(design, stops[:-1], axis=1)
+        design = self.state.design
+        return np.split(design.matrix(design.read(rows)), stops[:-1], axis=1)
 
     def contrast(self, terms: Floats, baseline: Floats) -> Band:
         """Give log odds ratios. Those that the data do not determine are NaN."""
@@ -64,17 +64,15 @@ class Probe:
     def against_rest(self, terms: Floats) -> Band:
         """Give the logit of each class's probability, the reference first, by the delta method."""
         equation = self.state.equation
-        value, error = equation.at(terms)
-        rows = np.vstack((np.ones(terms.shape[1]), terms - equation.centre[:, None]))
-        noise = rows.T @ equation.factor
-        scores = np.vstack((np.zeros_like(value[0]), value))
-        noise = np.concatenate((np.zeros_like(noise[:1]), noise))
+        gradient = equation.gradient(terms)
+        scores = np.vstack((np.zeros(terms.shape[1]), equation.coef @ gradient))
         logits, errors = np.empty_like(scores), np.empty_like(scores)
-        for k in range(len(scores)):
-            rivals = np.arange(len(scores)) != k
-            total = np.logaddexp.reduce(scores[rivals], axis=0)
-            theirs = np.einsum("cr,crk->rk", np.exp(scores[rivals] - total), noise[rivals])
-            logits[k] = scores[k] - total
-            errors[k] = np.hypot.reduce(noise[k] - theirs, axis=1, initial=0.0)
-        errors[:, np.isnan(error).any(axis=0)] = np.nan
+        for k, own in enumerate(np.eye(len(scores))[:, :, None]):
+            rivals = np.where(own, -np.inf, scores)
+            total = np.logaddexp.reduce(rivals, axis=0)
+            by_score = own - np.exp(rivals - total)
+            logits[k], errors[k] = (
+                scores[k] - total,
+                equation.std_error(by_score[1:, None] * gradient),
+            )
         return Band(logits, logits - self.state.z * errors, logits + self.state.z * errors)

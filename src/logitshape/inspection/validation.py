@@ -9,15 +9,14 @@ import pandas as pd
 from sklearn.base import clone
 
 from logitshape._arrays import Floats, Ints
-from logitshape.backends.multinomial import Multinomial
-from logitshape.backends.newton import tolerance
-from logitshape.backends.single import Subspace
 from logitshape.data.table import read_vector
 from logitshape.data.training import read_training
 from logitshape.errors import InputError, ParameterError
-from logitshape.evaluation.classification import ClassificationTable
-from logitshape.evaluation.predictions import Predictions
-from logitshape.inspection.pipeline import class_probabilities, split_model
+from logitshape.fitted import fitted, last_step
+from logitshape.inference.fitted_model import FittedModel
+from logitshape.metrics.classification import ClassificationTable
+from logitshape.metrics.predictions import Predictions, class_probabilities
+from logitshape.metrics.slope import calibration_slope
 
 _RATES = ("accuracy", "sensitivity", "specificity", "ppv", "npv", "mean_predictive_value")
 
@@ -57,7 +56,6 @@ def validate(model: Any, X: Any, y: Any, cv: Any = 5, *, groups: Any = None) -> 
     cross_validated    0.95
     Name: auc, dtype: float64
     """
-    threshold = split_model(model)[1].threshold
     table, outcome = read_training(X, y)
     labelled = np.arange(table.n_rows)[outcome.rows]
     splits = list(_splits(cv, outcome.labels.codes, labelled, groups))
@@ -66,7 +64,7 @@ def validate(model: Any, X: Any, y: Any, cv: Any = 5, *, groups: Any = None) -> 
         return clone(model).fit(table.take(rows), _take(y, rows))
 
     whole = fit(labelled)
-    classes = split_model(whole)[1].state_.classes
+    classes, threshold = fitted(whole, FittedModel).classes, last_step(model).threshold
     codes = outcome.labels.recode(classes)
     apparent = class_probabilities(whole, table.take(labelled), classes)
     held_out = []
@@ -130,24 +128,5 @@ def _score(
         "auc": float(np.mean(areas)),
         "log_loss": -float(np.log(proba[observed].clip(np.finfo(float).eps)).mean()),
         "brier": float(((observed - proba)[scored] ** 2).sum(axis=0).mean()),
-        "calibration_slope": _calibration_slope(codes, proba),
+        "calibration_slope": calibration_slope(codes, proba, np.ones(len(codes))),
     }
-
-
-def _calibration_slope(codes: Ints, proba: Floats) -> float:
-    """Refit the outcome on the predicted log-odds, with an intercept per event and one slope."""
-    logs = np.log(proba.clip(1e-300))
-    terms, count = np.vstack((np.ones(len(codes)), logs[1:] - logs[0])), len(proba) - 1
-    if not np.ptp(terms, axis=1).any():
-        return np.nan
-    free, events = np.zeros((count, count + 1, count + 1)), np.arange(count)
-    free[events, 0, events] = free[events, events + 1, count] = 1.0
-    span = free.reshape(-1, count + 1)
-    likelihood = Multinomial(terms, codes, count + 1, np.ones(len(codes)))
-    with np.errstate(all="ignore"):
-        coef, converged = Subspace(likelihood, span[:, -1], span).maximize(
-            tolerance(likelihood.total)
-        )
-    # Predictions that separate the classes would be better at any steeper slope.
-    finite = converged[0] and likelihood.derivatives(coef).value[0] < -1e-6
-    return float(coef[0, 1]) if finite else np.nan

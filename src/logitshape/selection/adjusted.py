@@ -6,18 +6,23 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from logitshape._arrays import Floats, Ints, Mask
-from logitshape.backends.estimate import Estimate, estimate
-from logitshape.backends.threads import one_blas_thread
-from logitshape.data.table import Table
+from logitshape.data.table import Kind, Table
 from logitshape.data.training import Outcome
-from logitshape.selection.adjusters import fixed_terms, numeric_terms
+from logitshape.design.groups import Rows
+from logitshape.design.learning import learn_group, unreadable
+from logitshape.design.shape import Shape
 from logitshape.selection.column import Column
 from logitshape.selection.progress import progress
 from logitshape.selection.results import Selection
 from logitshape.selection.screening import Screen
 from logitshape.selection.search import read_column
 from logitshape.selection.settings import Settings
-from logitshape.selection.trials import PERFECT, Adjusters, Job, Sample, Trial, run_trials
+from logitshape.selection.trials import PERFECT, Job, Points, Trial, run_trials
+from logitshape.solver.family import Adjusters
+from logitshape.solver.problem import Problem, Solution
+from logitshape.solver.solve import solve
+from logitshape.solver.threads import one_blas_thread
+from logitshape.transforms.classic import IDENTITY
 from logitshape.transforms.form import Form
 
 MAX_CYCLES = 5
@@ -25,6 +30,25 @@ _SOME_ROWS, _MANY_ROWS = 2_000, 100_000
 _FEW_CANDIDATES, _MANY_CANDIDATES = 8, 20
 # Screening lets through what could win, or for the report, all that could be a near tie.
 _COULD_WIN, _COULD_TIE = 1.0, 3.0
+
+
+def _numeric_terms(values: Floats, form: Form = IDENTITY.form) -> list[Floats]:
+    """Give a column's terms, and an indicator if it has gaps."""
+    seen = values[~np.isnan(values)]
+    if not len(seen):
+        return []
+    # Beside the indicator any observed value gives the same fit; a central one keeps it precise.
+    fill = float(np.quantile(seen, 0.5, method="lower")) if len(seen) < len(values) else None
+    return Shape(form, -np.inf, np.inf, fill, fill is not None).apply(values, "clip")[0]
+
+
+def _fixed_terms(table: Table, j: int, rows: Ints | slice) -> list[Floats]:
+    """Give the terms of a column that has no form to choose. Dates have none."""
+    if table.kind(j) is Kind.NUMBER:
+        return _numeric_terms(table.numbers(j)[rows])
+    if unreadable(table, j):
+        return []
+    return list(learn_group(table, j, rows, fill_gaps=True).code(Rows(table, rows)))
 
 
 @dataclass
@@ -36,8 +60,8 @@ class _Pair:
     weights: Floats
     linear: Floats | None = None
 
-    def fit(self, terms: Sequence[Floats], keep: Mask | slice = slice(None)) -> Estimate:
-        return estimate(self.stack(terms, keep), self.sign[keep], self.weights[keep])
+    def fit(self, terms: Sequence[Floats], keep: Mask | slice = slice(None)) -> Solution:
+        return solve(Problem.binary(self.stack(terms, keep), self.sign[keep], self.weights[keep]))
 
     def stack(self, terms: Sequence[Floats], keep: Mask | slice = slice(None)) -> Floats:
         rows = self.rows[keep]
@@ -46,7 +70,7 @@ class _Pair:
             target[:] = term if len(rows) == len(term) else term.take(rows)
         return stacked
 
-    def adopt(self, keep: Mask, sample: Sample | None, trial: Trial) -> Sample | None:
+    def adopt(self, keep: Mask, sample: Points | None, trial: Trial) -> Points | None:
         """Make a trial the present fit, and give the sample that starts from it."""
         if trial.linear is None or sample is None or sample.adjusters is None:
             self.linear = None
@@ -75,9 +99,9 @@ class _Search:
         self.chosen = dict.fromkeys(columns, "identity")
         self.values = {j: table.floats(j)[outcome.rows] for j in columns}
         self.terms = {
-            j: numeric_terms(self.values[j])
+            j: _numeric_terms(self.values[j])
             if j in columns
-            else fixed_terms(table, j, outcome.rows)
+            else _fixed_terms(table, j, outcome.rows)
             for j in range(len(table.names))
         }
         codes, weights = outcome.labels.codes[outcome.rows], outcome.row_weights()
@@ -98,7 +122,7 @@ class _Search:
             kept = ~found.separated
             pair = _Pair(pair.rows[kept], pair.sign[kept], pair.weights[kept])
         terms = pair.stack(self._others(None))
-        fit = estimate(terms, pair.sign, pair.weights)
+        fit = solve(Problem.binary(terms, pair.sign, pair.weights))
         pair.linear = fit.linear(terms) if fit.separation is None else None
         return pair
 
@@ -117,7 +141,7 @@ class _Search:
         rows, count = len(self.values[j]), len(self.columns[j].candidates)
         costly = rows > _MANY_ROWS or (rows > _SOME_ROWS and count > _MANY_CANDIDATES)
         # One step predicts the likelihood, which the RSS follows only roughly.
-        able = self.settings.backend is None and self.settings.criterion != "aic_rss"
+        able = self.settings.external is None and self.settings.criterion.follows_likelihood
         # In a short list, such as the classic one, the forms lie too far apart for one step.
         return able and count > _FEW_CANDIDATES and (costly or self.winners_only)
 
@@ -131,7 +155,7 @@ class _Search:
         screen = None
         while True:
             if self.screens(j) and (screen is None or screen.present != self.chosen[j]):
-                screen = Screen.of(column, samples, self.chosen[j], self.settings)
+                screen = Screen.of(column, samples, self.chosen[j], self.settings.criterion)
             settled = trials | (screen.rule_out(trials, slack) if screen else {})
             forms = {model: form for model, form in column.models.items() if model not in settled}
             if not forms:
@@ -141,23 +165,22 @@ class _Search:
             winner = column.ranking(trials, self.settings).winner
             if winner and winner.model != self.chosen[j]:
                 self.chosen[j] = winner.model
-                with np.errstate(all="ignore"):
-                    self.terms[j] = numeric_terms(values, column.models[winner.model])
+                self.terms[j] = _numeric_terms(values, column.models[winner.model])
                 samples = tuple(map(_Pair.adopt, pairs, kept, samples, trials[winner.model]))
 
-    def _trials(self, sample: Sample | None, forms: Sequence[Form]) -> list[Trial]:
+    def _trials(self, sample: Points | None, forms: Sequence[Form]) -> list[Trial]:
         if sample is None:
             return [PERFECT] * len(forms)
-        return run_trials([Job(sample, form) for form in forms], self.settings.backend)
+        return run_trials([Job(sample, form) for form in forms], self.settings.external)
 
-    def _sample(self, j: int, pair: _Pair, scored: Mask) -> tuple[Mask, Sample | None]:
+    def _sample(self, j: int, pair: _Pair, scored: Mask) -> tuple[Mask, Points | None]:
         """Give the rows that the other predictors leave uncertain, and those as a sample."""
         keep, start = scored[pair.rows], pair.linear
         if not 0 < np.count_nonzero(keep & (pair.sign > 0)) < np.count_nonzero(keep):
             return keep, None
         raw = pair.stack(self._others(j), keep)
         if start is None or not keep.all():
-            base = estimate(raw, pair.sign[keep], pair.weights[keep])
+            base = solve(Problem.binary(raw, pair.sign[keep], pair.weights[keep]))
             if not base.rows.any():
                 return keep, None
             if base.separation is not None:
@@ -166,7 +189,7 @@ class _Search:
             start = base.linear(raw) if start is None else start[keep]
         sign, weights = pair.sign[keep], pair.weights[keep]
         adjusters = Adjusters.of(raw, start, sign, weights)
-        return keep, Sample(self.values[j][pair.rows[keep]], sign, weights, None, adjusters)
+        return keep, Points(self.values[j][pair.rows[keep]], sign, weights, None, adjusters)
 
 
 def search_adjusted(
@@ -176,15 +199,9 @@ def search_adjusted(
 
     On large data, and for `winners_only`, hopeless candidates are not fitted to the end.
     """
-    selections: dict[int, Selection] = {}
-    columns: dict[int, Column] = {}
-    for j, name in enumerate(table.names):
-        column = read_column(table, j, outcome, settings)
-        if isinstance(column, Column) and not column.obstacle:
-            columns[j] = column
-        else:
-            reason = column if isinstance(column, str) else column.obstacle
-            selections[j] = Selection.passed_over(name, reason or "")
+    read = [read_column(table, j, outcome, settings) for j in range(len(table.names))]
+    columns = {j: column for j, column in enumerate(read) if not column.obstacle}
+    selections = {j: c.select({}, settings) for j, c in enumerate(read) if c.obstacle}
     with one_blas_thread():
         settled = not columns or _cycle(
             _Search(table, outcome, columns, settings, winners_only), selections

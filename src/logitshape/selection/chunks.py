@@ -11,10 +11,15 @@ from logitshape.data.table import Kind, Table
 from logitshape.data.training import Outcome, check_classes, class_position, label_order
 from logitshape.data.values import sort_by_class
 from logitshape.errors import InputError, listing
-from logitshape.selection.column import Column, gaps, obstacle, refuse_infinity
+from logitshape.selection.column import Column, gaps, refuse_infinity, unread
 from logitshape.selection.marginal import error_bound, fit_models
 from logitshape.selection.results import Selection
-from logitshape.selection.search import Finding, numeric_text, reference_position, run_in_groups
+from logitshape.selection.search import (
+    ColumnResult,
+    numeric_text,
+    reference_position,
+    run_in_groups,
+)
 from logitshape.selection.settings import Settings
 
 CHUNK_BINS = 4096
@@ -24,7 +29,7 @@ _NOTHING = Bins(np.empty(0), np.empty(0), np.empty(0))
 
 @dataclass(frozen=True)
 class ColumnSummary:
-    """A column's bins by class, or the `obstacle` to reading it as numbers.
+    """A column's bins by class, or why it is `unread`.
 
     The `coarse` bins of an in-memory fit stay apart, as a merge would put all later rows on
     their grid.
@@ -33,7 +38,7 @@ class ColumnSummary:
     name: str
     bins: Mapping[Hashable, Bins]
     n_missing: float
-    obstacle: str | None = None
+    unread: str | None = None
     coarse: Mapping[Hashable, Bins] = field(default_factory=dict)
 
     def of_class(self, label: Hashable) -> Bins:
@@ -53,7 +58,7 @@ def _interleave(parts: Sequence[Bins]) -> Bins:
 
 
 @dataclass(frozen=True)
-class Summary:
+class TableSummary:
     """All that the search needs to know of some rows, and the classes that a user has `listed`."""
 
     totals: Mapping[Hashable, float]
@@ -63,7 +68,7 @@ class Summary:
     listed: tuple[Hashable, ...] | None = None
 
     @classmethod
-    def of_findings(cls, findings: Sequence[Finding], outcome: Outcome) -> "Summary":
+    def of_results(cls, results: Sequence[ColumnResult], outcome: Outcome) -> "TableSummary":
         """Keep what an in-memory search has summarised, so that more rows can join it."""
         columns = [
             ColumnSummary(
@@ -73,17 +78,17 @@ class Summary:
                 reason,
                 dict(zip(outcome.classes, bins, strict=False)),
             )
-            for selection, bins, n_missing, reason in findings
+            for selection, bins, n_missing, reason in results
         ]
         return cls(_totals(outcome), columns, 0, {})
 
 
-def summarise(table: Table, outcome: Outcome, settings: Settings, size: int) -> Summary:
+def summarise(table: Table, outcome: Outcome, settings: Settings, size: int) -> TableSummary:
     """Reduce one chunk."""
 
     def one(j: int) -> ColumnSummary:
         name = table.names[j]
-        if reason := obstacle(table, j, settings):
+        if reason := unread(table, j, settings):
             # A chunk with nothing in this column does not show what the column holds.
             if table.kind(j) is Kind.NUMBER or table.labels(j).levels:
                 return ColumnSummary(name, {}, 0.0, reason)
@@ -94,10 +99,12 @@ def summarise(table: Table, outcome: Outcome, settings: Settings, size: int) -> 
         return ColumnSummary(name, bins, gaps(rows, outcome))
 
     columns = [one(j) for j in range(len(table.names))]
-    return Summary(_totals(outcome), columns, outcome.n_unlabelled, numeric_text(table, settings))
+    return TableSummary(
+        _totals(outcome), columns, outcome.n_unlabelled, numeric_text(table, settings)
+    )
 
 
-def combine(parts: Sequence[Summary], size: int) -> Summary:
+def combine(parts: Sequence[TableSummary], size: int) -> TableSummary:
     """Merge the summaries of several chunks."""
     totals: dict[Hashable, float] = {}
     for part in parts:
@@ -105,7 +112,7 @@ def combine(parts: Sequence[Summary], size: int) -> Summary:
             totals[label] = totals.get(label, 0.0) + total
     check_classes(list(totals))
     by_column = zip(*(part.columns for part in parts), strict=True)
-    return Summary(
+    return TableSummary(
         totals,
         [_combine_column(pieces, size) for pieces in by_column],
         sum(part.n_unlabelled for part in parts),
@@ -113,7 +120,9 @@ def combine(parts: Sequence[Summary], size: int) -> Summary:
     )
 
 
-def extend(earlier: Summary | None, latest: Summary, listed: Iterable[Hashable] | None) -> Summary:
+def extend(
+    earlier: TableSummary | None, latest: TableSummary, listed: Iterable[Hashable] | None
+) -> TableSummary:
     """Add a chunk. Classes that were `listed` once hold for later chunks too."""
     summary = combine([earlier, latest], CHUNK_BINS) if earlier else latest
     if listed is None and earlier:
@@ -126,7 +135,7 @@ def extend(earlier: Summary | None, latest: Summary, listed: Iterable[Hashable] 
     return replace(summary, listed=listed)
 
 
-def search_so_far(summary: Summary, settings: Settings) -> tuple[list[Selection], list[str]]:
+def search_so_far(summary: TableSummary, settings: Settings) -> tuple[list[Selection], list[str]]:
     """Choose the forms while more chunks may come. Also gives the remarks to warn with."""
     classes, wanted, remarks = sorted_classes(summary), settings.reference, []
     if wanted is not None and wanted not in classes:
@@ -148,7 +157,7 @@ def _combine_column(pieces: Sequence[ColumnSummary], size: int) -> ColumnSummary
         for label, bins in piece.bins.items():
             if len(bins.low):
                 by_class.setdefault(label, []).append(bins)
-    name, reason = pieces[0].name, next((p.obstacle for p in pieces if p.obstacle), None)
+    name, reason = pieces[0].name, next((p.unread for p in pieces if p.unread), None)
     coarse = pieces[0].coarse  # only the first rows can come from a fit
     if reason and (by_class or any(len(bins.low) for bins in coarse.values())):
         raise InputError(
@@ -164,7 +173,7 @@ def _totals(outcome: Outcome) -> dict[Hashable, float]:
 
 
 def search_summary(
-    summary: Summary, classes: Sequence[Hashable], settings: Settings
+    summary: TableSummary, classes: Sequence[Hashable], settings: Settings
 ) -> tuple[list[Selection], dict[str, float]]:
     """Choose the forms. Also gives the error bound of each column that misses the promise."""
     totals = [summary.totals.get(label, 0.0) for label in classes]
@@ -176,9 +185,16 @@ def search_summary(
         held = summary.columns[j]
         bins = [held.of_class(label) for label in classes]
         profile = Profile(held.name, bins)
-        column = Column(settings.candidates[j] or (), profile, bins, reference, held.n_missing)
-        if reason := held.obstacle or column.obstacle:
-            return Selection.passed_over(held.name, reason)
+        column = Column(
+            settings.candidates[j] or (),
+            profile,
+            bins,
+            reference,
+            held.n_missing,
+            unread=held.unread,
+        )
+        if column.obstacle:
+            return column.select({}, settings)
         (trials,) = fit_models([(column, column.models, bins)])
         if (bound := max(error_bound(column, parts) for parts in trials.values())) > allowed:
             doubts[held.name] = bound
@@ -188,7 +204,7 @@ def search_summary(
     return run_in_groups(lambda group: list(map(one, group)), width, CHUNK_BINS, settings), doubts
 
 
-def sorted_classes(summary: Summary) -> list[Hashable]:
+def sorted_classes(summary: TableSummary) -> list[Hashable]:
     """Give the classes seen so far, in an order that does not depend on the chunks'."""
     return sorted(summary.totals, key=label_order)
 

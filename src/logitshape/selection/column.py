@@ -11,11 +11,11 @@ from logitshape.data.profile import Profile, count_distinct
 from logitshape.data.table import Kind, Table
 from logitshape.data.training import Outcome
 from logitshape.data.values import SortedValues, sort_by_class
+from logitshape.design.shape import Shape
 from logitshape.selection.criteria import Ranking, rank
 from logitshape.selection.guards import restrain
 from logitshape.selection.results import Score, Selection, Status
 from logitshape.selection.settings import Settings
-from logitshape.selection.shape import Shape
 from logitshape.selection.trials import NOT_FINITE, Trial, pooled
 from logitshape.transforms.form import Form
 from logitshape.transforms.transform import NotApplicable, Term, Transform
@@ -23,7 +23,7 @@ from logitshape.transforms.transform import NotApplicable, Term, Transform
 ROWS_PER_SLOPE = 5
 
 
-def obstacle(table: Table, j: int, settings: Settings) -> str | None:
+def unread(table: Table, j: int, settings: Settings) -> str | None:
     """Say why column `j` is not read as numbers, if it is not."""
     if settings.candidates[j] is None:
         return "it is not in columns"
@@ -38,7 +38,8 @@ def obstacle(table: Table, j: int, settings: Settings) -> str | None:
 class Column:
     """The values that are scored, by class: as `bins`, and as `rows` if they are in memory.
 
-    `profile` describes all observed values, the outliers beyond the `fences` too.
+    `profile` describes all observed values, the outliers beyond the `fences` too. A column that
+    is not read as numbers has no bins, and says why in `unread`.
     """
 
     candidates: tuple[Transform, ...]
@@ -50,12 +51,15 @@ class Column:
     fences: tuple[float, float] = (-np.inf, np.inf)
     n_outliers: float = 0.0
     note: str = ""
+    unread: str | None = None
 
     @classmethod
     def read(
         cls, table: Table, j: int, outcome: Outcome, settings: Settings, reference: int, size: int
     ) -> "Column":
         """Sort and summarise a numeric column in `size` bins a class."""
+        if reason := unread(table, j, settings):
+            return cls((), Profile(table.names[j], ()), (), reference, 0.0, unread=reason)
         rows = sort_by_class(table.floats(j), outcome)
         refuse_infinity(table, j, rows)
         bins = [reduce(part, size) for part in rows]
@@ -101,7 +105,9 @@ class Column:
 
     @property
     def obstacle(self) -> str | None:
-        """Why this column has no form to choose, if it has none."""
+        """Why this column is not examined, if it is not."""
+        if self.unread:
+            return self.unread
         if self.profile.n_distinct < 3:
             reasons = ("it has no observed values", "it is constant", "it has only two values")
             return reasons[self.profile.n_distinct]
@@ -159,14 +165,14 @@ class Column:
         scores = []
         for name, form in self.learned.items():
             if isinstance(form, str):
-                scores.append(Score(name, Status.SKIPPED, form))
+                scores.append(Score(name, Status.NOT_APPLICABLE, form))
             elif (model := form.model or name) in trials:
                 scores.append(self._score(form, model, pooled(trials[model])))
         return scores
 
     def _score(self, form: Form, model: str, trial: Trial) -> Score:
         status, value, rss, note = trial[:4]
-        if status is Status.SKIPPED:
+        if status in (Status.NOT_APPLICABLE, Status.SCREENED_OUT):
             return Score(form.name, status, note, form.text)
         note = f"{note}; {self.note}" if note and self.note else note or self.note
         return Score(form.name, status, note, form.text, model, self.n, self.k(form), rss, value)
@@ -184,11 +190,13 @@ class Column:
         """Order the candidates, and name the winner."""
         scores = self.scores(trials)
         if guarded := {transform.name for transform in self.candidates if transform.guarded}:
-            scores = restrain(scores, guarded, self.rarest, settings)
-        return rank(scores, settings)
+            scores = restrain(scores, guarded, self.rarest, settings.criterion)
+        return rank(scores, settings.criterion, settings.min_gain)
 
     def select(self, trials: Mapping[str, Sequence[Trial]], settings: Settings) -> Selection:
         """Choose the winner."""
+        if self.obstacle:
+            return Selection.passed_over(self.profile.name, self.obstacle)
         scores, values, winner = self.ranking(trials, settings)
         profile, shape = self.profile, None
         if winner is not None and isinstance(form := self.learned[winner.transform], Form):

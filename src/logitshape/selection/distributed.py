@@ -14,16 +14,16 @@ from logitshape.data.training import (
     require_two_classes,
     warn_unlabelled,
 )
+from logitshape.design.spec import DesignSpec
 from logitshape.errors import InputError, listing
 from logitshape.selection.chunks import (
     CHUNK_BINS,
-    Summary,
+    TableSummary,
     combine,
     search_summary,
     sorted_classes,
     summarise,
 )
-from logitshape.selection.output import Output
 from logitshape.selection.results import Selection
 from logitshape.selection.settings import Settings
 
@@ -54,7 +54,7 @@ def _empty_frame(X: Any) -> Any:
 
 def search_lazy(
     X: Any, y: Any, sample_weight: Any, settings: Settings
-) -> tuple[Summary, Sequence[Hashable], list[Selection], dict[str, float]]:
+) -> tuple[TableSummary, Sequence[Hashable], list[Selection], dict[str, float]]:
     """Search in one pass, and in finer ones for as long as some column is in doubt."""
     chunks, names = _aligned_chunks(X, y, sample_weight), lazy_layout(X).names
     for size in _PASSES:
@@ -72,7 +72,7 @@ def search_lazy(
 
 def _summarise_all(
     chunks: Sequence[tuple[Any, ...]], names: list[str], settings: Settings, size: int
-) -> Summary:
+) -> TableSummary:
     from dask import delayed
 
     # Bound to the function, the settings are not taken apart by Dask in search of tasks.
@@ -81,13 +81,13 @@ def _summarise_all(
     while len(level) > 1:
         starts = range(0, len(level), _FAN_IN)
         level = [delayed(combine)(level[i : i + _FAN_IN], size) for i in starts]
-    summary: Summary = level[0].compute()
+    summary: TableSummary = level[0].compute()
     return summary
 
 
 def _summarise_chunk(
     names: list[str], settings: Settings, size: int, X: Any, y: Any, weights: Any
-) -> Summary:
+) -> TableSummary:
     table = _read_partition(X, names)
     return summarise(table, read_outcome(y, weights, beside=table), settings, size)
 
@@ -145,16 +145,16 @@ def _partitions_beside(data: Any, name: str, X: Any, count: int) -> list[Any]:
     return parts
 
 
-def transform_lazy(X: Any, output: Output, out_of_range: str) -> Any:
+def transform_lazy(X: Any, design: DesignSpec) -> Any:
     """Give a Dask collection that transforms each partition when it is computed."""
     layout = lazy_layout(X)
-    apply = partial(_transform_chunk, layout.names, output, out_of_range)
-    empty = output.apply(layout, out_of_range)
+    apply = partial(_transform_chunk, layout.names, design)
+    empty = design.apply(layout)
     if isinstance(empty, pd.DataFrame):
         return X.map_partitions(apply, meta=empty)
     X = X.rechunk({1: -1})
     return X.map_blocks(apply, chunks=(X.chunks[0], (empty.shape[1],)), meta=empty[:, :0])
 
 
-def _transform_chunk(names: list[str], output: Output, out_of_range: str, chunk: Any) -> Any:
-    return output.apply(_read_partition(chunk, names), out_of_range)
+def _transform_chunk(names: list[str], design: DesignSpec, chunk: Any) -> Any:
+    return design.apply(_read_partition(chunk, names))

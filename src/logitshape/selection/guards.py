@@ -2,9 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
-from logitshape.selection.criteria import TIE, criterion_values
+from logitshape.selection.criteria import TIE, Criterion
 from logitshape.selection.results import Score, Status
-from logitshape.selection.settings import Settings
 
 # One new row on the wrong side of a separating form costs about this much deviance.
 _SEPARATION_MARGIN = 40.0
@@ -22,7 +21,7 @@ def margin_for(score: Score, rarest: float) -> float:
 
 
 def restrain(
-    scores: Sequence[Score], guarded: Collection[str], rarest: float, settings: Settings
+    scores: Sequence[Score], guarded: Collection[str], rarest: float, criterion: Criterion
 ) -> list[Score]:
     """Set aside the guarded scores that lead identity, the first score, by too little."""
     line = scores[0]
@@ -32,13 +31,13 @@ def restrain(
     def checked(score: Score) -> Score:
         if not score.can_win or score.transform not in guarded:
             return score
-        straight, bent = criterion_values([line, score], settings)
+        straight, bent = criterion.values([line, score])
         separates = score.status is Status.SEPARATED and line.status is Status.OK
         needed = margin_for(score, rarest) + _SEPARATION_MARGIN * separates
         if not TIE < straight - bent <= needed:
             return score
         why = "a form that separates the classes" if separates else "a sample this informative"
         note = f"it leads identity by {straight - bent:.1f}, and {why} needs {needed:.1f}"
-        return score._replace(status=Status.SKIPPED, note=note)
+        return score._replace(status=Status.SET_ASIDE, note=note)
 
     return [checked(score) for score in scores]

@@ -10,10 +10,10 @@ from logitshape._arrays import Floats
 from logitshape.backends.protocol import Backend
 from logitshape.data.bins import Bins, all_exact, reduce
 from logitshape.selection.column import Column
-from logitshape.selection.criteria import TIE, criterion_values
+from logitshape.selection.criteria import TIE
 from logitshape.selection.guards import margin_for
 from logitshape.selection.settings import Settings
-from logitshape.selection.trials import Job, Sample, Trial, pooled, run_trials
+from logitshape.selection.trials import Job, Points, Trial, pooled, run_trials
 from logitshape.transforms.form import Form
 
 Trials = dict[str, Sequence[Trial]]
@@ -46,9 +46,9 @@ def bins_for(n_rows: int) -> int:
 
 def score_in_memory(columns: Sequence[Column], settings: Settings, n_rows: int) -> list[Trials]:
     """Fit every column's models: on its bins, on finer ones if in doubt, at last on all rows."""
-    if settings.backend is not None:
+    if settings.external is not None:
         every_row = [(c, c.models, [Bins.exact(part) for part in c.rows]) for c in columns]
-        return [fit_models([request], settings.backend)[0] for request in every_row]
+        return [fit_models([request], settings.external)[0] for request in every_row]
     results = fit_models([(column, _first_models(column), column.bins) for column in columns])
     for column, trials in zip(columns, results, strict=True):
         _refine(column, trials, settings, n_rows)
@@ -81,7 +81,7 @@ def fit_models(requests: Sequence[Request], backend: Backend | None = None) -> l
     jobs = []
     for column, forms, bins in requests:
         for event in column.events:
-            sample = pair_sample(bins[column.reference], bins[event])
+            sample = pair_points(bins[column.reference], bins[event])
             jobs += [Job(sample, form) for form in forms.values()]
     finished = iter(run_trials(jobs, backend))
     results: list[Trials] = []
@@ -91,15 +91,15 @@ def fit_models(requests: Sequence[Request], backend: Backend | None = None) -> l
     return results
 
 
-def pair_sample(reference: Bins, event: Bins) -> Sample:
+def pair_points(reference: Bins, event: Bins) -> Points:
     """Join two classes' points."""
 
-    def join(rule: Callable[[Bins], tuple[Floats, Floats]], check: Sample | None) -> Sample:
+    def join(rule: Callable[[Bins], tuple[Floats, Floats]], check: Points | None) -> Points:
         (others, other_weights), (events, event_weights) = rule(reference), rule(event)
         sign = np.ones(len(others) + len(events))
         sign[: len(others)] = -1.0
         weights = np.concatenate((other_weights, event_weights))
-        return Sample(np.concatenate((others, events)), sign, weights, check)
+        return Points(np.concatenate((others, events)), sign, weights, check)
 
     return join(Bins.gauss, None if all_exact([reference, event]) else join(Bins.lobatto, None))
 
@@ -107,10 +107,10 @@ def pair_sample(reference: Bins, event: Bins) -> Sample:
 def error_bound(column: Column, trials: Sequence[Trial]) -> float:
     """Bound the error that bins put into any criterion of one model."""
     total = pooled(trials)
-    if not total.rss_doubt:
-        return 2 * total.likelihood_doubt
-    in_rss = column.n * total.rss_doubt / total.rss if total.rss else math.inf
-    return max(2 * total.likelihood_doubt, in_rss)
+    if not total.rss_error:
+        return 2 * total.likelihood_error
+    in_rss = column.n * total.rss_error / total.rss if total.rss else math.inf
+    return max(2 * total.likelihood_error, in_rss)
 
 
 def _bounds(column: Column, trials: Trials) -> dict[str, float]:
@@ -138,7 +138,7 @@ def _too_close(
     scores = [score for score in column.scores(trials) if score.can_win]
     if not scores:
         return []
-    values = dict(zip((s.model for s in scores), criterion_values(scores, settings), strict=True))
+    values = dict(zip((s.model for s in scores), settings.criterion.values(scores), strict=True))
     leader = min(values, key=values.__getitem__)
     close = set()
     for model in values.keys() - {leader}:

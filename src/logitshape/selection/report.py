@@ -9,10 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from logitshape.errors import FitWarning, listing, warn
+from logitshape.selection.criteria import NEAR_TIE, Criterion
 from logitshape.selection.results import Selection, Status
-
-NEAR_TIE = 2.0
-CLEAR_GAIN = 6.0
 
 _COLUMNS = {
     "feature": object,
@@ -38,7 +36,7 @@ _COLUMNS = {
 }
 
 
-def report_table(selections: Sequence[Selection], criterion: str) -> pd.DataFrame:
+def report_table(selections: Sequence[Selection], criterion: Criterion) -> pd.DataFrame:
     """Give one row per feature and candidate."""
     rows = [row for selection in selections for row in _rows(selection, criterion)]
     columns = {}
@@ -48,20 +46,14 @@ def report_table(selections: Sequence[Selection], criterion: str) -> pd.DataFram
     return pd.DataFrame(columns, copy=False)
 
 
-def _rows(selection: Selection, criterion: str) -> Iterator[tuple[object, ...]]:
-    # The closed test's values already hold its critical values.
-    clear = 0.0 if criterion == "closed_test" else CLEAR_GAIN
+def _rows(selection: Selection, criterion: Criterion) -> Iterator[tuple[object, ...]]:
     winner, ranked = selection.winner, list(zip(selection.scores, selection.values, strict=False))
     value_of = {score.transform: value for score, value in ranked}
     best, linear = min(selection.values, default=math.nan), value_of.get("identity", math.nan)
     close = set()
     if winner is not None:
         chosen = value_of[winner.transform]
-        aside = [
-            (s, getattr(s, criterion, math.nan))
-            for s in selection.scores[len(ranked) :]
-            if s.is_set_aside
-        ]
+        aside = [(s, criterion.measure(s)) for s in selection.having(Status.SET_ASIDE)]
         close = {
             score.model for score, value in ranked + aside if abs(_minus(value, chosen)) < NEAR_TIE
         }
@@ -81,11 +73,11 @@ def _rows(selection: Selection, criterion: str) -> Iterator[tuple[object, ...]]:
             score.log_likelihood,
             score.aic_loglik,
             score.bic,
-            score.status.value,
+            score.status.reported,
             score.note,
             score.formula,
             gain,
-            gain > clear,
+            gain > criterion.clear_gain,
             len(close) > 1 and score.model in close,
             selection.n_missing,
             selection.n_outliers,
@@ -104,7 +96,7 @@ def warn_about_winners(selections: Sequence[Selection], remarks: Sequence[str] =
         winner = selection.winner
         if winner is not None and winner.status is Status.SEPARATED:
             separated.append(selection.feature)
-        elif winner is None and not math.isnan(selection.n_missing):
+        elif winner is None and not selection.having(Status.NOT_EXAMINED):
             without.append(selection.feature)
     sentences = []
     if separated:

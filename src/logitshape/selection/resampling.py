@@ -2,19 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from logitshape._arrays import Floats
-from logitshape.backends.binary import Batch
 from logitshape.data.bins import Bins
 from logitshape.selection.column import Column
 from logitshape.selection.marginal import (
     bins_within,
     error_bound,
     fit_models,
-    pair_sample,
+    pair_points,
     rebinned,
 )
 from logitshape.selection.settings import Settings
@@ -22,12 +20,14 @@ from logitshape.selection.trials import (
     BATCH_POINTS,
     NOT_FINITE,
     Job,
-    Sample,
+    Points,
     Trial,
-    run_trials,
+    trial_of,
     trials_at,
     whitened_batch,
 )
+from logitshape.solver.binary import Binary
+from logitshape.solver.family import solve_family
 from logitshape.transforms.form import Form
 
 # Scores move by whole units from one resample to the next, so far coarser bins than a fit's do.
@@ -57,7 +57,7 @@ def count_wins(
         }
         by_model: dict[str, list[list[Trial]]] = {model: [] for model in column.models}
         for event in column.events:
-            sample = pair_sample(points[column.reference], points[event])
+            sample = pair_points(points[column.reference], points[event])
             weights = np.hstack((drawn[column.reference], drawn[event]))
             for model, form in column.models.items():
                 by_model[model].append(_reweighted_trials(sample, form, weights))
@@ -79,20 +79,19 @@ def _bins(column: Column) -> Sequence[Bins]:
     return column.exact_bins()
 
 
-def _reweighted_trials(sample: Sample, form: Form, weights: Floats) -> list[Trial]:
+def _reweighted_trials(sample: Points, form: Form, weights: Floats) -> list[Trial]:
     """Fit a form under each row of `weights`, starting from its fit to the sample itself."""
     with np.errstate(all="ignore"):
         whole, basis = whitened_batch([Job(sample, form)])
         if not basis.finite[0]:
             return [NOT_FINITE] * len(weights)
         own = np.broadcast_to(whole.own, (len(weights), *whole.own.shape[1:]))
-        start = whole.maximize()[0].repeat(len(weights), axis=0)
-        verdict = Batch(whole.shared, own, whole.sign, weights).fit(start)[1]
-    trials = trials_at(verdict)
-    for i in np.flatnonzero(~verdict.sound):
-        rows = weights[i] > 0
-        drawn = replace(
-            sample, values=sample.values[rows], sign=sample.sign[rows], weights=weights[i, rows]
-        )
-        (trials[i],) = run_trials([Job(drawn, form)])
-    return trials
+        start = whole.fit().coef.repeat(len(weights), axis=0)
+
+        def job(i: int) -> Job:
+            rows = weights[i] > 0
+            return Job(Points(sample.values[rows], sample.sign[rows], weights[i, rows]), form)
+
+        batch = Binary(whole.shared, own, whole.sign, weights)
+        found, apart = solve_family(batch, lambda i: job(i).problem(), start)
+    return [trial_of(job(i), apart[i]) if i in apart else t for i, t in enumerate(trials_at(found))]

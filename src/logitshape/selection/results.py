@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-from logitshape.selection.shape import Shape
-
-SCREENED_OUT = "screened out"  # how such a note begins, also in stored reports
+from logitshape.design.shape import Shape
 
 
 class Status(StrEnum):
@@ -16,7 +14,15 @@ class Status(StrEnum):
     OK = "ok"
     SEPARATED = "separated"
     NOT_CONVERGED = "not_converged"
-    SKIPPED = "skipped"
+    NOT_APPLICABLE = "not_applicable"
+    SET_ASIDE = "set_aside"  # fitted, but with less of a lead than its guard asks
+    SCREENED_OUT = "screened_out"  # one step of its fit showed that it cannot win
+    NOT_EXAMINED = "not_examined"  # said of the column
+
+    @property
+    def reported(self) -> str:
+        """The word in ``report_``, where the note gives the reason for a skip."""
+        return self.value if self.value in ("ok", "separated", "not_converged") else "skipped"
 
 
 class Score(NamedTuple):
@@ -38,9 +44,9 @@ class Score(NamedTuple):
         return self.status is Status.OK or self.status is Status.SEPARATED
 
     @property
-    def is_set_aside(self) -> bool:
-        """Whether it was fitted, but led identity by less than its guard asks."""
-        return self.status is Status.SKIPPED and not math.isnan(self.log_likelihood)
+    def was_compared(self) -> bool:
+        """Whether it took part in the choice, ranked or not."""
+        return self.can_win or self.status in (Status.SET_ASIDE, Status.SCREENED_OUT)
 
     @property
     def aic_rss(self) -> float:
@@ -64,7 +70,7 @@ class Selection:
     """One feature's candidates, best first, and the winner's `shape`.
 
     `values` are the criterion's, for the leading scores that can win. A feature with no shape
-    passes through. One that was not examined has a single skipped score that says why.
+    passes through. One that was not examined has a single score that says why.
     """
 
     feature: str
@@ -77,10 +83,14 @@ class Selection:
     @classmethod
     def passed_over(cls, feature: str, reason: str) -> "Selection":
         """Describe a feature that was not examined."""
-        return cls(feature, (Score("identity", Status.SKIPPED, f"not examined: {reason}"),))
+        return cls(feature, (Score("identity", Status.NOT_EXAMINED, f"not examined: {reason}"),))
 
     @property
     def winner(self) -> Score | None:
         """The score of the chosen candidate."""
         name = self.shape and self.shape.form.name
         return next((score for score in self.scores if score.transform == name), None)
+
+    def having(self, status: Status) -> list[Score]:
+        """Give the scores with one status."""
+        return [score for score in self.scores if score.status is status]

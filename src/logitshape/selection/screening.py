@@ -10,12 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from logitshape._arrays import Floats, Mask
-from logitshape.backends.conditioning import row_blocks
 from logitshape.selection.column import Column
-from logitshape.selection.criteria import criterion_values
-from logitshape.selection.results import SCREENED_OUT, Score, Status
-from logitshape.selection.settings import Settings
-from logitshape.selection.trials import Sample, Trial
+from logitshape.selection.criteria import Criterion
+from logitshape.selection.results import Score, Status
+from logitshape.selection.trials import Points, Trial
+from logitshape.solver.whitening import row_blocks
 from logitshape.transforms.form import Form
 
 _CLEAR_LEAD = 1.0
@@ -30,54 +29,51 @@ class Screen:
     present: str
     scores: dict[str, Score]
     values: dict[str, float]
-    criterion: str
+    criterion: Criterion
 
     @classmethod
     def of(
-        cls, column: Column, samples: Sequence[Sample | None], present: str, settings: Settings
+        cls, column: Column, samples: Sequence[Points | None], present: str, criterion: Criterion
     ) -> "Screen":
         """Take the step. A model that it cannot judge is left out, and so never ruled out."""
-        gains = sum((_promises(s, column) for s in samples if s), np.zeros(len(column.models)))
+        gains = sum((_decrements(s, column) for s in samples if s), np.zeros(len(column.models)))
         scores = {
             model: Score(model, Status.OK, n=column.n, k=column.k(form), log_likelihood=gain / 2)
             for (model, form), gain in zip(column.models.items(), gains.tolist(), strict=True)
             if np.isfinite(gain)
         }
         if present not in scores:
-            return cls(present, {}, {}, settings.criterion)
-        values = criterion_values(list(scores.values()), settings)
-        return cls(present, scores, dict(zip(scores, values, strict=True)), settings.criterion)
+            return cls(present, {}, {}, criterion)
+        values = criterion.values(list(scores.values()))
+        return cls(present, scores, dict(zip(scores, values, strict=True)), criterion)
 
     def rule_out(self, fitted: Collection[str], slack: float) -> dict[str, Sequence[Trial]]:
         """Give a skipped trial for each model that trails by more than about `slack`.
 
-        A model that was `fitted` and lost sets no standard: its promise was empty.
+        A model that was `fitted` and lost sets no standard: the step misjudged it.
         """
         waiting = {model: value for model, value in self.values.items() if model not in fitted}
         if not waiting:
             return {}
-        needed = {"identity", self.present}
-        if self.criterion == "closed_test":
-            # The test compares the best model of each size, however far behind it is.
-            worst_first = sorted(self.values, key=self.values.__getitem__, reverse=True)
-            needed.update({self.scores[model].k: model for model in worst_first}.values())
+        yardsticks = self.criterion.yardsticks(list(self.scores.values()))
+        needed = {"identity", self.present, *(score.transform for score in yardsticks)}
         present = self.values[self.present]
         best = min(present, *waiting.values())
-        # The step errs more the further a model is from the present one. While one promises to
+        # The step errs more the further a model is from the present one. While one is set to
         # win clearly, it goes first, and the rest are judged from its fit.
         limit = best if best < present - _CLEAR_LEAD else present + slack
-        note = (SCREENED_OUT + ": a first step leaves it about {:,.0f} behind the winner").format
+        note = "screened out: a first step leaves it about {:,.0f} behind the winner".format
         return {
-            model: [Trial(Status.SKIPPED, note=note(value - present))]
+            model: [Trial(Status.SCREENED_OUT, note=note(value - present))]
             for model, value in waiting.items()
             if value > limit and model not in needed
         }
 
 
-def _promises(sample: Sample, column: Column) -> Floats:
+def _decrements(sample: Points, column: Column) -> Floats:
     """Give twice the log-likelihood that each model adds in one step; NaN if that is unclear."""
     terms, members = column.distinct_terms
-    promises = np.full(len(members), np.nan)
+    decrements = np.full(len(members), np.nan)
     with np.errstate(all="ignore"):
         gram, gradient, readable = _partial_gram(sample, terms)
     for size in set(map(len, members)):
@@ -86,24 +82,24 @@ def _promises(sample: Sample, column: Column) -> Floats:
         values, vectors = np.linalg.eigh(gram[index[:, :, None], index[:, None, :]])
         along = np.vecdot(vectors.mT, gradient[index][:, None])
         clear = (values > _READABLE) & readable[index]
-        promises[which] = (along**2 / np.where(clear, values, np.nan)).sum(axis=1)
-    return promises
+        decrements[which] = (along**2 / np.where(clear, values, np.nan)).sum(axis=1)
+    return decrements
 
 
-def _partial_gram(sample: Sample, terms: Form) -> tuple[Floats, Floats, Mask]:
+def _partial_gram(sample: Points, terms: Form) -> tuple[Floats, Floats, Mask]:
     """Give the scaled terms' Gram matrix and gradient net of the adjusters, and which to trust."""
     assert sample.adjusters is not None
-    shared, bend, response = sample.adjusters.whitened, *sample.adjusters.step
+    _, shared, _, working_weights, response = sample.adjusters
     k0, size = len(shared), len(shared) + len(terms.terms)
     gram, gradient, fourth = np.zeros((size, size)), np.zeros(size), np.zeros(size - k0)
     # Any central value will do to keep a large offset out of the squares.
-    some = np.sort(sample.values[:: len(bend) // 100 + 1])
+    some = np.sort(sample.values[:: len(working_weights) // 100 + 1])
     centre = np.array(terms.evaluate(some[len(some) // 2, None]))
-    for rows in row_blocks(len(bend), 4):
+    for rows in row_blocks(len(working_weights), 4):
         design = np.vstack((shared[:, rows], *terms.evaluate(sample.values[rows])))
         design[k0:] -= centre
         gradient += design @ response[rows]
-        design *= np.sqrt(bend[rows])
+        design *= np.sqrt(working_weights[rows])
         gram += design @ design.T
         squares = design[k0:] ** 2
         fourth += np.vecdot(squares, squares)
@@ -111,9 +107,9 @@ def _partial_gram(sample: Sample, terms: Form) -> tuple[Floats, Floats, Mask]:
     # The adjusters are orthogonal under these weights.
     slopes = gram[:k0, k0:] / gram[0, 0]
     net = (gram[k0:, k0:] - gram[k0:, :k0] @ slopes) * np.outer(scale, scale)
-    pull = (gradient[k0:] - gradient[:k0] @ slopes) * scale
+    net_gradient = (gradient[k0:] - gradient[:k0] @ slopes) * scale
     # Far-out rows that dominate a term pin the step down, though a full fit could leave them
     # behind. The term's weight is spread over about this many rows:
     spread = 1 / (fourth * scale**4)
-    readable = spread > max(_FEW_ROWS, _FEW_SHARE * len(bend))
-    return np.where(np.isfinite(net), net, 0.0), np.where(readable, pull, 0.0), readable
+    readable = spread > max(_FEW_ROWS, _FEW_SHARE * len(working_weights))
+    return np.where(np.isfinite(net), net, 0.0), np.where(readable, net_gradient, 0.0), readable

@@ -3,17 +3,17 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
-from logitshape.backends.threads import one_blas_thread
 from logitshape.data.bins import Bins
 from logitshape.data.labels import numeric_text_message
 from logitshape.data.table import Table
 from logitshape.data.training import Outcome, class_position, label_order
 from logitshape.errors import DataWarning, warn
-from logitshape.selection.column import Column, obstacle
+from logitshape.selection.column import Column
 from logitshape.selection.marginal import bins_for, score_in_memory
 from logitshape.selection.progress import progress
 from logitshape.selection.results import Selection
 from logitshape.selection.settings import Settings
+from logitshape.solver.threads import one_blas_thread
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -75,40 +75,29 @@ def map_in_threads(
     return results
 
 
-class Finding(NamedTuple):
-    """A column's selection, and its bins by class or the `obstacle` to reading it as numbers."""
+class ColumnResult(NamedTuple):
+    """A column's selection, and its bins by class or why it is `unread`."""
 
     selection: Selection
     bins: Sequence[Bins] = ()
     n_missing: float = 0.0
-    obstacle: str | None = None
+    unread: str | None = None
 
 
-def read_column(table: Table, j: int, outcome: Outcome, settings: Settings) -> Column | str:
-    """Prepare column `j`, or say why it is not read."""
+def read_column(table: Table, j: int, outcome: Outcome, settings: Settings) -> Column:
+    """Prepare column `j` for the search."""
     reference = reference_position(outcome.classes, outcome.totals, settings.reference)
-    reason = obstacle(table, j, settings)
-    return reason or Column.read(table, j, outcome, settings, reference, bins_for(table.n_rows))
+    return Column.read(table, j, outcome, settings, reference, bins_for(table.n_rows))
 
 
-def search_marginal(table: Table, outcome: Outcome, settings: Settings) -> list[Finding]:
+def search_marginal(table: Table, outcome: Outcome, settings: Settings) -> list[ColumnResult]:
     """Choose each column's form from that column alone."""
 
-    def work(group: range) -> list[Finding]:
+    def work(group: range) -> list[ColumnResult]:
         read = [read_column(table, j, outcome, settings) for j in group]
-        examined = [column for column in read if isinstance(column, Column) and not column.obstacle]
-        trials = iter(score_in_memory(examined, settings, table.n_rows))
-        findings = []
-        for j, column in zip(group, read, strict=True):
-            if isinstance(column, str):
-                selection = Selection.passed_over(table.names[j], column)
-                findings.append(Finding(selection, obstacle=column))
-                continue
-            if column.obstacle:
-                selection = Selection.passed_over(table.names[j], column.obstacle)
-            else:
-                selection = column.select(next(trials), settings)
-            findings.append(Finding(selection, column.bins, column.n_missing))
-        return findings
+        trials = iter(score_in_memory([c for c in read if not c.obstacle], settings, table.n_rows))
+        selections = [c.select({} if c.obstacle else next(trials), settings) for c in read]
+        pairs = zip(selections, read, strict=True)
+        return [ColumnResult(selection, c.bins, c.n_missing, c.unread) for selection, c in pairs]
 
     return run_in_groups(work, len(table.names), table.n_rows, settings)

@@ -10,27 +10,26 @@ import numpy as np
 from logitshape.backends.external import resolve_backend
 from logitshape.backends.protocol import Backend
 from logitshape.data.table import Table
-from logitshape.errors import ParameterError, check_choice, check_fraction, listing
+from logitshape.design.shape import RANGE_RULES
+from logitshape.errors import ParameterError, check_choice, check_fraction
+from logitshape.selection.criteria import Criterion, criterion_named
 from logitshape.transforms.catalog import resolve_candidates
-from logitshape.transforms.classic import IDENTITY
-from logitshape.transforms.polynomial import FractionalPolynomial
 from logitshape.transforms.transform import Transform
-
-CRITERIA = ("aic_rss", "aic_loglik", "bic", "closed_test")
-RANGE_RULES = ("extrapolate", "clip", "error")
 
 
 @dataclass(frozen=True)
 class Settings:
-    """`candidates` has an entry per column, None for one that ``columns`` leaves out."""
+    """`candidates` has an entry per column, None for one that ``columns`` leaves out.
+
+    `external` is another library's backend. Without one, our solver's fits are the scores.
+    """
 
     candidates: tuple[tuple[Transform, ...] | None, ...]
     requested: frozenset[int]
-    criterion: str
-    backend: Backend | None
+    criterion: Criterion
+    external: Backend | None
     adjust: bool
     min_gain: float
-    alpha: float
     outliers: str | tuple[float, float] | None
     fill_gaps: bool
     reference: Hashable
@@ -40,7 +39,7 @@ class Settings:
     @classmethod
     def of(cls, selector: Any, table: Table) -> "Settings":
         """Read a selector's parameters."""
-        check_choice("criterion", selector.criterion, CRITERIA)
+        criterion = criterion_named(selector.criterion, check_fraction("alpha", selector.alpha))
         check_choice("missing", selector.missing, ("keep", "indicator"))
         check_choice("out_of_range", selector.out_of_range, RANGE_RULES)
         min_gain, n_jobs = selector.min_gain, selector.n_jobs
@@ -51,19 +50,15 @@ class Settings:
         if not isinstance(selector.adjust, bool | np.bool_):
             raise ParameterError(f"adjust must be True or False; got {selector.adjust!r}.")
         requested = _positions(selector.columns, table)
-        closed = selector.criterion == "closed_test"
-        unnamed = "fp2" if closed else "classic"
-        candidates = _candidates(selector.candidates, unnamed, requested, table)
-        if closed:
-            _require_fractional(candidates)
+        candidates = _candidates(selector.candidates, criterion.preset, requested, table)
+        criterion.check(t for group in dict.fromkeys(candidates) for t in group or ())
         return cls(
             candidates,
             requested or frozenset(),
-            selector.criterion,
+            criterion,
             resolve_backend(selector.backend),
             bool(selector.adjust),
             float(min_gain),
-            check_fraction("alpha", selector.alpha),
             _outlier_rule(selector.outliers),
             selector.missing == "indicator",
             selector.reference,
@@ -73,7 +68,7 @@ class Settings:
 
     def check_weights(self, weighted: bool) -> None:
         """Refuse weights that the backend would ignore."""
-        if weighted and self.backend is not None and not self.backend.supports_weights:
+        if weighted and self.external is not None and not self.external.supports_weights:
             raise ParameterError(
                 "This backend does not take sample_weight. Use one that does, such as 'newton', "
                 "or repeat the rows."
@@ -108,20 +103,6 @@ def _candidates(
         by_column.get(j, others) if requested is None or j in requested else None
         for j in range(len(table.names))
     )
-
-
-def _require_fractional(candidates: Iterable[tuple[Transform, ...] | None]) -> None:
-    others = {
-        transform.name: None
-        for group in dict.fromkeys(candidates)
-        for transform in group or ()
-        if transform is not IDENTITY and not isinstance(transform, FractionalPolynomial)
-    }
-    if others:
-        raise ParameterError(
-            f"criterion='closed_test' compares fractional polynomials, not {listing(others)}. "
-            "Use candidates='fp1' or 'fp2' for every column, or another criterion."
-        )
 
 
 def _outlier_rule(outliers: Any) -> str | tuple[float, float] | None:

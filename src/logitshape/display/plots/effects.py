@@ -9,8 +9,8 @@ import numpy as np
 from scipy.special import expit
 
 from logitshape._arrays import Floats
-from logitshape.data.coding import MAX_LEVELS
 from logitshape.data.table import Kind
+from logitshape.design.learning import MAX_LEVELS
 from logitshape.display import canvas
 from logitshape.display.ruler import (
     XSCALES,

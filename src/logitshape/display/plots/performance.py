@@ -14,9 +14,10 @@ from logitshape.display import canvas
 from logitshape.display.marginal import check_classes_known
 from logitshape.display.points import LEAST_GROUP, MAX_DOTS, check_groups, thin, wilson
 from logitshape.errors import InputError
-from logitshape.evaluation.calibration import HosmerLemeshow
-from logitshape.evaluation.predictions import Predictions
-from logitshape.inspection.pipeline import class_probabilities, split_model
+from logitshape.fitted import fitted
+from logitshape.inference.fitted_model import FittedModel
+from logitshape.metrics.calibration import HosmerLemeshow
+from logitshape.metrics.predictions import Predictions, class_probabilities
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -67,7 +68,7 @@ def calibration(
 
 def predict(model: Any, X: Any, y: Any, sample_weight: Any) -> Predictions:
     """Pair the outcomes with the model's probabilities. Some classes may be absent from `y`."""
-    classes = split_model(model)[1]._state.classes
+    classes = fitted(model, FittedModel).classes
     table = read_table(X)
     outcome = read_outcome(y, sample_weight, beside=table)
     check_classes_known(outcome.classes, classes)

@@ -7,29 +7,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from logitshape.display import canvas, unranked
+from logitshape.display import canvas
 from logitshape.display.marginal import choose
 from logitshape.display.ruler import Ruler
-from logitshape.inspection.pipeline import selector_state
-from logitshape.selection.report import CLEAR_GAIN, NEAR_TIE, report_table
-from logitshape.selection.results import Selection
+from logitshape.fitted import fitted_selector
+from logitshape.selection.criteria import CLEAR_GAIN, NEAR_TIE, Criterion
+from logitshape.selection.report import report_table
+from logitshape.selection.results import Selection, Status
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-CRITERIA = {
-    "aic_rss": "AIC (RSS)",
-    "aic_loglik": "AIC",
-    "bic": "BIC",
-    "closed_test": "penalised deviance",
-}
 _MAX_LISTED = 10
 _MAX_NUMBERED = 18  # with more candidates the cells are too narrow for their numbers
 _STEPS = (0, NEAR_TIE, CLEAR_GAIN, 10, 30, 100, 200)  # the last shade has no upper end
-_UNRANKED = {
-    "set aside": ("x", lambda score: score.is_set_aside),
-    "screened out": (".", unranked.is_screened_out),
-}
+_UNRANKED = {"set aside": ("x", Status.SET_ASIDE), "screened out": (".", Status.SCREENED_OUT)}
 _SHADES = ("#08519c", "#4292c6", "#9ecae1", "#c6dbef", "#deebf7", "#f2f6fb")
 
 
@@ -62,7 +54,7 @@ def scores(selector: Any, features: Any = None, *, ax: Axes | None = None) -> Ax
     >>> len(ax.get_yticklabels())
     30
     """
-    state = selector_state(selector)
+    state = fitted_selector(selector)
     selections = [state.selections[j] for j in choose(state, features)]
     (ax,) = canvas.panels(ax, (1, 1), grid_size(selections) if len(selections) > 1 else (5.6, 3.6))
     if len(selections) > 1:
@@ -73,7 +65,7 @@ def scores(selector: Any, features: Any = None, *, ax: Axes | None = None) -> Ax
     return ax
 
 
-def _distances(selection: Selection, criterion: str) -> dict[str, float]:
+def _distances(selection: Selection, criterion: Criterion) -> dict[str, float]:
     """Give the distance of each candidate that can win, best first."""
     table = report_table([selection], criterion).dropna(subset="delta")
     return dict(zip(table["transform"], table["delta"], strict=True))
@@ -87,7 +79,7 @@ def _delta_text(delta: float) -> str:
     return f"{delta:z.1f}" if delta < 9.95 else f"{delta:.0f}"
 
 
-def draw_ranking(ax: Axes, selection: Selection, criterion: str) -> None:
+def draw_ranking(ax: Axes, selection: Selection, criterion: Criterion) -> None:
     """Draw one feature's best candidates as dots, each with its distance."""
     distances = _distances(selection, criterion)
     chosen = selection.winner.transform if selection.winner else ""
@@ -108,18 +100,18 @@ def draw_ranking(ax: Axes, selection: Selection, criterion: str) -> None:
     Ruler(0, edge).apply(ax)
     canvas.name_rows(ax, [canvas.shorten(name, 20) for name in names])
     notes = [f"{len(names)} of {len(distances)} candidates"] * (len(names) < len(distances))
-    for label, (_, applies) in _UNRANKED.items():
-        if count := sum(map(applies, selection.scores)):
+    for label, (_, status) in _UNRANKED.items():
+        if count := len(selection.having(status)):
             notes.append(f"{count} {label}")
     more = canvas.wrap(", ".join(notes), 36)
-    canvas.finish(ax, f"{CRITERIA[criterion]} above the best\n{more}".strip())
+    canvas.finish(ax, f"{criterion.label} above the best\n{more}".strip())
 
 
 def _candidates(selections: Sequence[Selection]) -> list[str]:
     """Name the candidates that were compared anywhere: identity, then from simple to complex."""
     sizes: dict[str, int] = {}
     for selection in selections:
-        for score in filter(unranked.was_compared, selection.scores):
+        for score in (score for score in selection.scores if score.was_compared):
             sizes[score.transform] = max(score.k, sizes.get(score.transform, 0))
     # One that was screened out everywhere has no count of coefficients, and comes last.
     return sorted(sizes, key=lambda name: (name != "identity", sizes[name] or np.inf, name))
@@ -128,11 +120,11 @@ def _candidates(selections: Sequence[Selection]) -> list[str]:
 def _mark_unranked(ax: Axes, selections: Sequence[Selection], names: Sequence[str]) -> None:
     """Mark the cells of candidates that were compared and have no distance."""
     keys = []
-    for label, (marker, applies) in _UNRANKED.items():
+    for label, (marker, status) in _UNRANKED.items():
         cells = [
             (names.index(score.transform), i)
             for i, selection in enumerate(selections)
-            for score in filter(applies, selection.scores)
+            for score in selection.having(status)
         ]
         if cells:
             style: dict[str, Any] = {"color": canvas.GREY, "linestyle": "none", "markersize": 5}
@@ -154,7 +146,7 @@ def grid_size(selections: Sequence[Selection]) -> tuple[float, float]:
     return max(width, 3.0) + 1.7 + 0.07 * longest, max(1.3 + 0.26 * len(selections), 2.8)
 
 
-def draw_grid(ax: Axes, selections: Sequence[Selection], criterion: str) -> None:
+def draw_grid(ax: Axes, selections: Sequence[Selection], criterion: Criterion) -> None:
     """Draw features against candidates, darker where nearer to the best."""
     from matplotlib.colors import BoundaryNorm, ListedColormap
     from matplotlib.patches import Rectangle
@@ -194,7 +186,7 @@ def draw_grid(ax: Axes, selections: Sequence[Selection], criterion: str) -> None
     bar = ax.figure.colorbar(
         mesh, ax=ax, ticks=_STEPS[:-1], shrink=min(1.0, 9 / len(rows)), pad=0.02
     )
-    bar.set_label(f"{CRITERIA[criterion]} above the best", fontsize="small")
+    bar.set_label(f"{criterion.label} above the best", fontsize="small")
     bar.ax.tick_params(labelsize="small")
     bar.minorticks_off()
     bar.ax.spines[:].set_visible(False)

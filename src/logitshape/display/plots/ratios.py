@@ -12,10 +12,10 @@ from logitshape.display import canvas
 from logitshape.display.plots.effects import value_text
 from logitshape.display.ruler import ratio_axis
 from logitshape.errors import InputError, ParameterError
-from logitshape.evaluation.fitted import FittedModel
-from logitshape.evaluation.layout import step_text
+from logitshape.fitted import fitted
+from logitshape.inference.fitted_model import FittedModel
 from logitshape.inspection.odds import odds_ratios
-from logitshape.inspection.pipeline import named_state
+from logitshape.metrics.layout import step_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -57,7 +57,7 @@ def forest(
     >>> ax.get_yticklabels()[0].get_text()
     'mean radius: 15.78 vs 11.7'
     """
-    state = named_state(model)
+    state = fitted(model, FittedModel)
     if X is not None:
         table = labelled(odds_ratios(model, X, at, sample_weight=sample_weight))
     elif at is not None or sample_weight is not None:

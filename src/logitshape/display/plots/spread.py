@@ -16,8 +16,8 @@ from logitshape.display.plots.curves import OUTLIER
 from logitshape.display.points import Dots, marking_fences
 from logitshape.display.ruler import Ruler
 from logitshape.errors import InputError
-from logitshape.evaluation.layout import count_text
 from logitshape.inspection.features import observed, read_weights
+from logitshape.metrics.layout import count_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

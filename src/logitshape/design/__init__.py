@@ -1,0 +1,1 @@
+"""How raw columns become ordered groups of terms."""

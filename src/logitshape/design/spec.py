@@ -1,0 +1,152 @@
+"""The design: learned once, and replayed on any table with the same columns."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from logitshape._arrays import Floats, Ints
+from logitshape.data.schema import Schema, unique_name
+from logitshape.data.table import Table, read_table
+from logitshape.design.groups import Group, Plain, Rows
+from logitshape.errors import RangeWarning, counted, warn
+
+_BLOCK = 1 << 15  # values that are transposed at a time, within the processor's cache
+
+
+class FeatureTerms(NamedTuple):
+    """The positions of all terms that depend on one raw column, or on one pair of them."""
+
+    name: str
+    columns: tuple[int, ...]
+    terms: list[int]
+
+
+@dataclass(frozen=True)
+class DesignSpec:
+    """Ordered groups of terms, over the columns of `schema`.
+
+    In a Pipeline those columns come from a `source`: the design of the selector before, or
+    other steps, of which only ``transform`` is known.
+    """
+
+    schema: Schema
+    groups: tuple[Group, ...]
+    out_of_range: str = "extrapolate"
+    source: Any = None
+
+    @cached_property
+    def group_terms(self) -> list[list[str]]:
+        """Each group's term names. No new name repeats another, or that of any column."""
+        names, taken = self.schema.names, set(self.schema.names)
+        return [
+            [
+                term if term == names[group.columns[0]] else unique_name(term, taken)
+                for term in group.term_names(names)
+            ]
+            for group in self.groups
+        ]
+
+    @cached_property
+    def terms(self) -> list[str]:
+        """All term names, in order."""
+        return [term for terms in self.group_terms for term in terms]
+
+    @cached_property
+    def slices(self) -> list[slice]:
+        """The positions of each group's terms."""
+        return [
+            slice(*ends) for ends in pairwise(accumulate(map(len, self.group_terms), initial=0))
+        ]
+
+    @property
+    def stages(self) -> list["DesignSpec"]:
+        """The designs that rows pass through, this one last. Only the first has other steps."""
+        return [*self.source.stages, self] if isinstance(self.source, DesignSpec) else [self]
+
+    @cached_property
+    def features(self) -> list[FeatureTerms]:
+        """The terms by the columns of the first stage on which they depend."""
+        names = self.stages[0].schema.names
+        origins: list[tuple[int, ...]] = [(j,) for j in range(len(names))]
+        for stage in self.stages:
+            origins = [
+                tuple(dict.fromkeys(raw for j in group.columns for raw in origins[j]))
+                for group, terms in zip(stage.groups, stage.group_terms, strict=True)
+                for _ in terms
+            ]
+        found: dict[tuple[int, ...], list[int]] = {}
+        for term, columns in enumerate(origins):
+            found.setdefault(columns, []).append(term)
+        return [FeatureTerms(":".join(names[j] for j in c), c, t) for c, t in found.items()]
+
+    def read(self, X: Any) -> Table:
+        """Give the columns of `schema` for raw rows."""
+        table = read_table(X if self.source is None else self.source.transform(X))
+        if self.source is None or table.named or len(table.names) != len(self.schema.names):
+            self.schema.check(table)
+        table.names = list(self.schema.names)
+        return table
+
+    def transform(self, X: Any) -> Any:
+        """Give the terms of raw rows, as a table of their own type."""
+        return self.apply(self.read(X))
+
+    def apply(self, table: Table) -> Any:
+        """Give the terms of a table that has been checked, in its own type."""
+        rows = Rows(table, out_of_range=self.out_of_range)
+        columns: dict[str, int | Floats] = {}
+        for group, names in zip(self.groups, self.group_terms, strict=True):
+            terms = group.columns if isinstance(group, Plain) else group.code(rows)
+            columns.update(zip(names, terms, strict=True))
+        _warn_held(rows.held)
+        return table.assemble(columns)
+
+    def matrix(self, table: Table, which: Ints | slice = slice(None)) -> Floats:
+        """Give the terms of a table that has been checked, in shape (terms, rows)."""
+        if is_numeric_array(table) and all(type(group) is Plain for group in self.groups):
+            terms = _transposed(table.native[which])
+            if terms is not None:
+                return terms
+        count = len(range(table.n_rows)[which]) if isinstance(which, slice) else len(which)
+        rows, terms = Rows(table, which, self.out_of_range), np.empty((len(self.terms), count))
+        for group, part in zip(self.groups, self.slices, strict=True):
+            for target, term in zip(terms[part], group.code(rows), strict=True):
+                target[:] = term
+        _warn_held(rows.held)
+        return terms
+
+    def describe_gaps(self, terms: Floats) -> str:
+        """Name the features that have gaps in some terms, with their counts."""
+        counts = {f.name: int(np.isnan(terms[f.terms[0]]).sum()) for f in self.features}
+        found = [f"{name!r} ({counted(n, 'row')})" for name, n in counts.items() if n]
+        more = f" and {len(found) - 10} more columns" if len(found) > 10 else ""
+        return f"X has missing values (NaN) in {', '.join(found[:10])}{more}."
+
+
+def _warn_held(held: dict[str, int]) -> None:
+    if held:
+        where = ", ".join(f"{count:,} in {name}" for name, count in list(held.items())[:10])
+        warn(
+            f"{counted(sum(held.values()), 'value')} outside the training range took the "
+            f"nearest training value, as the formula has no meaning there: {where}.",
+            RangeWarning,
+        )
+
+
+def is_numeric_array(table: Table) -> bool:
+    """Say whether all columns are sure to be numbers, with no need to look at each."""
+    return isinstance(table.native, np.ndarray) and table.native.dtype.kind in "iuf"
+
+
+def _transposed(array: Floats) -> Floats | None:
+    """Read a row-major array in one sweep instead of one per column; None if it holds infinity."""
+    terms, step = np.empty(array.shape[::-1]), _BLOCK // array.shape[1] + 1
+    for start in range(0, len(array), step):
+        block = array[start : start + step]
+        if np.isinf(block).any():
+            return None
+        terms[:, start : start + step] = block.T
+    return terms

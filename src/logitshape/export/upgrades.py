@@ -1,0 +1,46 @@
+"""Bringing a parsed document of an earlier format version up to the present one, step by step."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from logitshape.export.codecs import Unfit
+
+
+def _estimators(data: Any) -> Iterator[Any]:
+    if data["kind"] != "pipeline":
+        yield data
+    for step in data.get("steps", ()):
+        if isinstance(step["estimator"], dict):
+            yield from _estimators(step["estimator"])
+
+
+def _selector_to_2(selector: Any) -> None:
+    for score in (score for feature in selector["features"] for score in feature["scores"]):
+        if score["status"] == "skipped":
+            opening = score["note"].partition(":")[0]
+            fitted = not math.isnan(float(score["log_likelihood"]))
+            score["status"] = "set_aside" if fitted else "not_applicable"
+            if opening in ("screened out", "not examined"):
+                score["status"] = opening.replace(" ", "_")
+
+
+def _model_to_2(model: Any) -> None:
+    events = len(model["sample"]["classes"]) - 1
+    model["method"] = "maximum_likelihood" if model["profile_limits"] is None else "firth"
+    model["edf"] = [0 if aliased else events for aliased in model["equation"]["aliased"]]
+
+
+_STEPS = [{"selector": _selector_to_2, "model": _model_to_2}]
+FORMAT_VERSION = len(_STEPS) + 1
+
+
+def upgrade(data: Any, version: int) -> Any:
+    """Change a document in place. The present format's reader then checks all of it."""
+    try:
+        for step in _STEPS[version - 1 :]:
+            for estimator in _estimators(data):
+                step[estimator["kind"]](estimator)
+    except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
+        raise Unfit(f"it is not laid out as version {version} is ({error!r:.100})") from None
+    return data

@@ -1,0 +1,1 @@
+"""The fitted model: its equation, tests, tables and summary."""

@@ -1,0 +1,136 @@
+"""The printed read-out of a fitted model."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+from logitshape.errors import counted
+from logitshape.inference.fitted_model import FittedModel
+from logitshape.metrics.layout import (
+    Printable,
+    Section,
+    chi_square_text,
+    count_text,
+    fixed,
+    p_text,
+    significant,
+    step_text,
+)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Summary(Printable):
+    """A model's tables. Print it for text; a notebook shows the HTML that `to_html` gives."""
+
+    model: FittedModel
+
+    def sections(self) -> list[Section]:
+        """Lay the model out for print."""
+        model, table = self.model, self.model.readable_coefficients()
+        size, events = len(model.terms), model.classes[1:]
+        return [
+            _heading(model),
+            _outcome(model),
+            _fit(model),
+            *(_coefficients(model, e, table[i * size :][:size]) for i, e in enumerate(events)),
+            *_predictor_tests(model),
+            *model.calibration.sections(),
+            *model.classification.sections(),
+        ]
+
+
+def _versus(model: FittedModel) -> str:
+    return f"{', '.join(map(str, model.classes[1:]))} against {model.classes[0]}"
+
+
+def _heading(model: FittedModel) -> Section:
+    sample, binary = model.sample, len(model.classes) == 2
+    used = f"{counted(sample.n_rows, 'row')} used"
+    if (total := sample.totals.sum()) != sample.n_rows:
+        used += f", weighted to {count_text(total)}"
+    for count, reason in ((sample.n_incomplete, "predictor"), (sample.n_unlabelled, "outcome")):
+        used += f"; {count:,} left out for a missing {reason}" if count else ""
+    events = ", ".join(map(str, model.classes[1:]))
+    roles = f"{'Event' if binary else 'Events'}: {events}. Reference: {model.classes[0]}."
+    title = f"{'Binary' if binary else 'Multinomial'} logistic regression of {sample.outcome}"
+    return Section(f"{title}, by {model.method}", notes=[roles, f"{used}.", *model.problems()])
+
+
+def _outcome(model: FittedModel) -> Section:
+    rows, totals = [], model.sample.totals
+    for i, (label, total) in enumerate(zip(model.classes, totals, strict=True)):
+        p = total / totals.sum()
+        moments = map(significant, (p, 1 - p, p * (1 - p), math.sqrt(p * (1 - p))))
+        rows.append([f"{label} ({'event' if i else 'reference'})", count_text(total), *moments])
+    return Section("Outcome", [model.sample.outcome, "Rows", "P", "Q", "PQ", "sqrt(PQ)"], rows)
+
+
+def _fit(model: FittedModel) -> Section:
+    values = model.statistics()
+    names = {
+        "null_deviance": "-2 log-likelihood, null model",
+        "deviance": "-2 log-likelihood, this model",
+        "r2_hosmer_lemeshow": "R2, Hosmer-Lemeshow",
+        "r2_cox_snell": "R2, Cox-Snell",
+        "r2_nagelkerke": "R2, Nagelkerke",
+        "aic": "AIC",
+        "bic": "BIC",
+    }
+    test = chi_square_text(values["lr_chi2"], values["lr_df"], values["lr_p_value"])
+    rows = [[name, fixed(values[key])] for key, name in names.items()]
+    return Section(f"Model fit: {_versus(model)}", (), rows, [f"Likelihood-ratio test: {test}."])
+
+
+def _coefficients(model: FittedModel, event: Hashable, table: Any) -> Section:
+    level = f"{100 * model.confidence:g}% CI"
+    header = ["Term", "B", "SE", "Wald", "p", "Odds ratio", level]
+    rows = [_coefficient_row(row) for row in table.itertuples()]
+    notes = []
+    if (table["per"] != 1).any():
+        header.append("Per")
+        rows = [[*row, step_text(per)] for row, per in zip(rows, table["per"], strict=True)]
+        notes.append(
+            "An odds ratio is for a rise of its term by the amount under Per; B is per unit. "
+            "odds_ratios gives ratios in the original units of a transformed column."
+        )
+    if event == model.classes[-1]:
+        if bases := [f"{name} = {level}" for name, level in model.baselines.items()]:
+            notes.append(f"Baseline levels: {'; '.join(bases)}.")
+        if model.profile is not None:
+            notes.append("Intervals are from the penalised profile likelihood; tests are Wald's.")
+        if not model.design.schema.named:
+            notes.append(
+                "Terms are numbered by position, as X had no column names. In a Pipeline, "
+                "set_output(transform='pandas') passes on the names that its steps give."
+            )
+    return Section(f"Coefficients: {event} against {model.classes[0]}", header, rows, notes)
+
+
+def _coefficient_row(row: Any) -> list[str]:
+    if math.isnan(row.std_error):
+        return [row.term, "aliased" if math.isnan(row.coef) else "separated", *["-"] * 5]
+    # A ratio near 1, as per unit of income, needs the digits in which its limits differ.
+    decimals = min(max(3, 1 - math.floor(math.log10(row.std_error * row.per))), 8)
+    ratio, low, high = (
+        _ratio_text(value, decimals) for value in (row.odds_ratio, row.ci_low, row.ci_high)
+    )
+    estimate = [significant(row.coef), significant(row.std_error), fixed(row.wald, 2)]
+    return [row.term, *estimate, p_text(row.p_value), ratio, f"{low} to {high}"]
+
+
+def _ratio_text(ratio: float, decimals: int) -> str:
+    # The intercept's odds are those at zero, which can lie far from the data, as for years.
+    if ratio < 1e-300 or ratio > 1e300:
+        return "<1e-300" if ratio < 1 else ">1e+300"
+    return fixed(ratio, decimals) if 0.1 <= ratio < 1e5 else significant(ratio)
+
+
+def _predictor_tests(model: FittedModel) -> list[Section]:
+    rows = [
+        [row.feature, fixed(row.wald, 2), str(row.df), p_text(row.p_value)]
+        for row in model.predictor_tests().itertuples()
+        if row.df > 1
+    ]
+    header = ["Predictor", "Wald", "df", "p"]
+    return [Section(f"Joint tests: {_versus(model)}", header, rows)] if rows else []

@@ -1,0 +1,142 @@
+"""Observed classes beside predicted probabilities: what every table of fit starts from."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logitshape._arrays import Floats, Ints
+from logitshape.data.table import Table, read_table, read_vector
+from logitshape.data.training import class_position, label_order, read_outcome, warn_unlabelled
+from logitshape.errors import DataWarning, InputError, ParameterError, counted, listing, warn
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """`classes` start with the reference; `codes` and the rows of `proba` follow them."""
+
+    classes: tuple[Hashable, ...]
+    codes: Ints
+    proba: Floats
+    weights: Floats | None
+
+
+def sorted_classes(classes: Sequence[Any]) -> list[Any]:
+    """Put classes in scikit-learn's order, which ignores the order of categories."""
+    return sorted(classes, key=label_order)
+
+
+def class_array(classes: Sequence[Hashable]) -> NDArray[Any]:
+    """Hold classes as numbers if they are, and otherwise as the objects that they are."""
+    numeric = all(isinstance(label, int | float) for label in classes)
+    return np.array(classes) if numeric else np.fromiter(classes, object)
+
+
+def reference_first(classes: Sequence[Hashable], reference: Hashable) -> tuple[Hashable, ...]:
+    """Move the reference, by default the first class, to the front."""
+    first = 0 if reference is None else class_position(classes, reference, "reference")
+    return (classes[first], *classes[:first], *classes[first + 1 :])
+
+
+def predicted_codes(proba: Floats, threshold: float) -> Ints:
+    """Choose the event from the threshold up; of several classes, the likeliest."""
+    if len(proba) == 2:
+        return np.asarray(proba[1] >= threshold).view(np.int8)
+    if threshold != 0.5:
+        raise ParameterError(
+            f"threshold={threshold} needs two classes, but there are {len(proba)}, of which the "
+            "likeliest is predicted. Leave threshold at 0.5."
+        )
+    return np.asarray(proba.argmax(axis=0))
+
+
+def class_probabilities(model: Any, X: Any, classes: Sequence[Hashable]) -> Floats:
+    """Give probabilities in shape (`classes`, rows); a class that the fit never saw gets zero."""
+    known = np.asarray(model.predict_proba(X)).T
+    proba = np.zeros((len(classes), known.shape[1]))
+    proba[[classes.index(label) for label in model.classes_]] = known
+    return proba
+
+
+def read_predictions(
+    y: Any, proba: Any, sample_weight: Any, event: Hashable, reference: Hashable = None
+) -> Predictions:
+    """Read an outcome with the event's probability, or with one column per sorted class."""
+    table = read_vector(proba, "proba") if np.ndim(proba) < 2 else read_table(proba)
+    outcome = read_outcome(y, sample_weight, beside=table)
+    values = _read_probabilities(table)
+    classes = _order(_complete(outcome.classes, event), event, reference, len(values) == 1)
+    if len(values) == 1 and len(classes) == 2:
+        values = np.vstack((1 - values, values))
+    elif len(values) == len(classes):
+        columns = table.headers if set(table.headers or ()) == set(classes) else None
+        order = list(columns or sorted_classes(classes))
+        values = values[[order.index(label) for label in classes]]
+    else:
+        raise InputError(
+            f"proba has {counted(len(values), 'column')}, but y has the classes "
+            f"{listing(classes, 30)}. Pass one column per class, as predict_proba gives them."
+        )
+    warn_unlabelled(outcome.n_unlabelled)
+    codes = outcome.labels.recode(classes)
+    gaps = np.isnan(values).any(axis=0) & (codes >= 0)
+    if gaps.any():
+        warn(f"Left out {counted(int(gaps.sum()), 'row')} with no probability.", DataWarning)
+    if not (used := (codes >= 0) & ~gaps).any():
+        raise InputError("No row has both an outcome and a probability.")
+    weights = None if outcome.weights is None else outcome.weights[used]
+    return Predictions(classes, codes[used], values.compress(used, axis=1), weights)
+
+
+def _read_probabilities(table: Table) -> Floats:
+    values = np.array([table.numbers(j) for j in range(len(table.names))])
+    if (outside := (values < 0) | (values > 1)).any():
+        raise InputError(
+            f"proba holds {values[outside][0]}, which is not between 0 and 1. Pass the result of "
+            "predict_proba, not log-odds or percentages."
+        )
+    if len(values) > 1 and (off := np.abs(values.sum(axis=0) - 1) > 0.02).any():
+        raise InputError(
+            f"The columns of proba add up to {values[:, off.argmax()].sum():.6g}, not 1, at row "
+            f"position {off.argmax()}. Pass one column per class, as predict_proba gives them."
+        )
+    return values
+
+
+def _complete(classes: tuple[Hashable, ...], event: Hashable) -> tuple[Hashable, ...]:
+    """Supply the other class where a small test set holds only one."""
+    if len(classes) > 1:
+        return classes
+    if classes and event is not None and event != classes[0]:
+        return (classes[0], event)
+    if classes and event is None and classes[0] == 0:
+        return (False, True) if classes[0] is False else (0, 1)
+    if classes and classes[0] == 1:
+        return (False, True) if classes[0] is True else (0, 1)
+    raise InputError(
+        f"y holds only {listing(classes) or 'gaps'}, so the other class is unknown. "
+        "Pass y == event, which is True or False."
+    )
+
+
+def _order(
+    classes: tuple[Hashable, ...], event: Hashable, reference: Hashable, one_column: bool
+) -> tuple[Hashable, ...]:
+    if event is not None:
+        if len(classes) > 2:
+            raise ParameterError(
+                f"event needs two classes, but y has {len(classes)}. For one class against the "
+                f"rest, pass y == {event!r} and that class's probability."
+            )
+        if event == reference:
+            raise ParameterError(f"event and reference are both {event!r}; give only one.")
+        reference = classes[1 - class_position(classes, event, "event")]
+    elif reference is None and one_column and list(classes) != sorted_classes(classes):
+        # Category order and predict_proba's order disagree, and a guess could invert the table.
+        raise ParameterError(
+            f"The categories of y, {listing(classes)}, are not in sorted order, so it is unclear "
+            "whose probability this is. Name it with event=, or pass all of predict_proba."
+        )
+    return reference_first(classes, reference)

@@ -1,0 +1,1 @@
+"""The fitting problem, and the one Newton solver behind every fit."""

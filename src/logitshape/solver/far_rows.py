@@ -1,0 +1,74 @@
+"""The last resort for terms that span many powers of ten.
+
+No one whitening suits such terms, as far-out rows first dominate them and then drop out. Here
+they are whitened afresh for every step, under the working weights at that point.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from logitshape._arrays import Floats
+from logitshape.solver.binary import row_losses
+from logitshape.solver.likelihood import escaping
+from logitshape.solver.newton import LEAP, Derivatives, Objective, maximize, tolerance
+from logitshape.solver.problem import Problem, Solution
+from logitshape.solver.whitening import whitened_design
+
+_FAR_OUT = 1e8
+_MAX_LEAPS = 75
+
+
+def untangle(terms: Floats) -> None:
+    """Recombine terms in place, so that a far-out row is large in only one of them.
+
+    Otherwise the fits that keep that row's log-odds finite would need more digits than float64 has.
+    """
+    for i, term in enumerate(terms[:-1], 1):
+        peak = np.abs(term).argmax()
+        if abs(term[peak]) > _FAR_OUT * np.median(np.abs(term)) > 0:
+            terms[i:] -= np.outer(terms[i:, peak], term / term[peak])
+
+
+class _Solved(Derivatives):
+    """Derivatives that hold the Newton step and its decrement in the last two fields."""
+
+    def newton_step(self) -> tuple[Floats, Floats]:
+        return self.gradient, self.information
+
+
+@dataclass(frozen=True)
+class _OfMargins(Objective):
+    """The likelihood as a function of the rows' margins, as no coefficients outlast a step."""
+
+    problem: Problem
+
+    def least_squares(self, margins: Floats) -> tuple[Solution, Floats, float]:
+        """Give the fit at `margins`, the change that a Newton step makes, and its decrement."""
+        sign, weights = self.problem.sign, self.problem.weights
+        loss, right, wrong = row_losses(margins.copy())
+        working = weights * right * wrong
+        design, basis = whitened_design(self.problem.terms, working)
+        gradient, total = design @ (weights * sign * wrong), working.sum()
+        coef, information = design @ (working * sign * margins) / total, total * np.eye(len(design))
+        scores = -float(loss @ weights), float(wrong**2 @ weights)
+        fit = Solution(weights > 0, basis, coef, information, *scores, False, False)
+        return fit, sign * (gradient @ design) / total, gradient @ gradient / total
+
+    def derivatives(self, coef: Floats) -> Derivatives:
+        fit, change, decrement = self.least_squares(coef[0])
+        return _Solved(np.array([fit.log_likelihood]), change[None], np.array([decrement]))
+
+
+def solve_rewhitened(problem: Problem, margins: Floats) -> Solution:
+    """Fit two classes that are not separated, from the `margins` of some fit."""
+    objective, enough = _OfMargins(problem), tolerance(problem.weights.sum(keepdims=True))
+    fit, change, _ = objective.least_squares(margins)
+    for _ in range(_MAX_LEAPS):
+        safe = margins[None], np.array([fit.log_likelihood])
+        (margins,), (converged,) = maximize(objective, safe[0] + change, enough, safe)
+        fit, change, _ = objective.least_squares(margins)
+        if not converged or not escaping(margins, np.abs(change)).any():
+            break
+        change *= LEAP
+    return replace(fit, converged=converged)
