@@ -5,12 +5,10 @@ from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 from sklearn.linear_model import LogisticRegression
-from threadpoolctl import threadpool_info, threadpool_limits
 
 from logitshape.solver import solve as module
 from logitshape.solver.problem import Problem
 from logitshape.solver.solve import solve
-from logitshape.solver.threads import sweeping
 from tests.datasets import numeric
 
 
@@ -32,19 +30,6 @@ def test_many_overlapping_rows_need_no_search_for_separation(n_classes, monkeypa
     codes = np.sort((scores + rng.gumbel(size=scores.shape)).argmax(axis=0))
     terms[3] = np.arange(30_000) % 5000 == 0  # too rare for the sample that gives the start
     assert_at_the_maximum(solve(Problem(terms, codes, weights, n_classes)), terms, codes, weights)
-
-
-def test_overlapping_fits_give_the_threads_back():
-    def threads():
-        return min(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
-
-    with threadpool_limits(2, "blas"):
-        first, second = sweeping(10**6, 20), sweeping(10**6, 20)
-        first.__enter__()
-        with second:
-            first.__exit__(None, None, None)
-            assert threads() < 2
-        assert threads() == 2
 
 
 def test_spam_where_probabilities_saturate():

@@ -13,17 +13,14 @@ from typing import Any
 _FEW_VALUES = 20_000  # BLAS uses one thread for these anyway
 _WIDE = 128  # coefficients from which a block is large enough to share
 
-# The limit belongs to the process, so the first fit sets it and the last one lifts it.
 _LOCK = threading.Lock()
-_LIMIT = ExitStack()
-_running = 0
 
 
 @cache
 def _controller() -> Any:
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController()
+    return ThreadpoolController().select(user_api="blas")
 
 
 def sweeping(rows: int, coefficients: int) -> AbstractContextManager[None]:
@@ -34,16 +31,21 @@ def sweeping(rows: int, coefficients: int) -> AbstractContextManager[None]:
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """Limit BLAS to one thread."""
-    global _running
-    with _LOCK:
-        if not _running:
-            _LIMIT.enter_context(_controller().limit(limits=1, user_api="blas"))
-        _running += 1
-    try:
-        yield
-    finally:
+    """Limit BLAS to one thread, unless something else has limited it.
+
+    A limit can belong to the whole process, and yet only the thread that set it can lift it. So
+    a fit lifts only a limit that it set itself, even if another fit is still running.
+    """
+    with ExitStack() as limit:
         with _LOCK:
-            _running -= 1
-            if not _running:
-                _LIMIT.close()
+            if pools := _threaded_pools():
+                limit.enter_context(_controller().select(filepath=pools).limit(limits=1))
+            if _threaded_pools():
+                # Another thread is in control, and what was saved to restore could go stale.
+                limit.close()
+        yield
+
+
+def _threaded_pools() -> list[str]:
+    pools = _controller().lib_controllers
+    return [pool.filepath for pool in pools if (pool.num_threads or 1) > 1]
