@@ -1,5 +1,6 @@
 """Dask input: a summary per partition, merged in a tree, and a lazy transform."""
 
+import re
 from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import Any
@@ -29,6 +30,12 @@ from logitshape.selection.settings import Settings
 
 _FAN_IN = 8
 _PASSES = (CHUNK_BINS, 16 * CHUNK_BINS, 128 * CHUNK_BINS)
+# The tasks of a shuffle whose rows arrive in another order each time it is computed.
+_SHUFFLE = re.compile("diskshuffle|p2pshuffle|hashjoinp2p")
+_ONE_FRAME = (
+    "Take both from one Dask DataFrame. To persist them, persist that frame and then select the "
+    "columns; for arrays, call .values on the columns of the persisted frame."
+)
 
 
 def lazy_layout(X: Any) -> Table:
@@ -113,10 +120,62 @@ def _aligned_chunks(X: Any, y: Any, sample_weight: Any) -> list[tuple[Any, ...]]
         raise InputError("This requires y to be passed, but the target y is None.")
     parts = _partitions(X)
     beside = [
-        [None] * len(parts) if data is None else _partitions_beside(data, name, X, len(parts))
+        [None] * len(parts) if data is None else _paired(data, name, X, parts)
         for name, data in (("y", y), ("sample_weight", sample_weight))
     ]
     return list(zip(parts, *beside, strict=True))
+
+
+def _paired(data: Any, name: str, X: Any, parts: list[Any]) -> list[Any]:
+    """Give the partitions of `data`, each checked to hold the rows of its partition of X."""
+    from dask import delayed
+
+    others = _partitions_beside(data, name, X, len(parts))
+    in_doubt = is_lazy(data) and _shuffles(parts[0]) != _shuffles(others[0])
+    if _is_array(X) or _is_array(data) or not hasattr(data, "expr"):
+        if in_doubt:
+            raise InputError(_doubt_message(name))
+        return others
+    in_doubt = in_doubt or _persisted(X) != _persisted(data)
+    check = delayed(partial(_check_index, name, in_doubt))
+    # Labels that run through the whole frame start at 0 too, but only in its first partition.
+    return [
+        check(part, other, X.known_divisions or (position == 0 and len(parts) > 1))
+        for position, (part, other) in enumerate(zip(parts, others, strict=True))
+    ]
+
+
+def _shuffles(partition: Any) -> set[str]:
+    """Name the shuffles in the graph of a partition, which is that of its whole collection."""
+    names = {key[0] if isinstance(key, tuple) else key for key in partition.dask}
+    return {name for name in names if _SHUFFLE.match(str(name))}
+
+
+def _persisted(frame: Any) -> set[Hashable]:
+    """Name the stored results that a frame builds on. How they came about is no longer known."""
+    stored = (node for node in frame.expr.walk() if type(node).__name__ == "FromGraph")
+    return {node.operand("keys")[0] for node in stored}
+
+
+def _check_index(name: str, in_doubt: bool, X: Any, data: Any, may_start_at_0: bool) -> Any:
+    index = X.index
+    if not index.equals(data.index):
+        raise InputError(
+            f"In a partition, X and {name} have different index labels, or the same index labels "
+            f"in another order. {_ONE_FRAME}"
+        )
+    # A merge numbers each partition's rows afresh, and `set_index` leaves ties in any order.
+    renumbered = not may_start_at_0 and len(index) > 1 and index.equals(pd.RangeIndex(len(index)))
+    if in_doubt and (renumbered or not index.is_unique):
+        raise InputError(_doubt_message(name))
+    return data
+
+
+def _doubt_message(name: str) -> str:
+    return (
+        f"X and {name} come from separate computations, and no index tells their rows apart. After "
+        f"a merge, shuffle or set_index, Dask can give each its rows in another order. {_ONE_FRAME}"
+    )
 
 
 def _partitions(data: Any) -> list[Any]:
