@@ -5,7 +5,6 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from scipy import sparse
 
 from logitshape.data.table import read_table
 from logitshape.errors import InputError
@@ -54,7 +53,6 @@ def test_a_label_comes_before_a_position():
     ("X", "error", "message"),
     [
         (np.ones(3), ValueError, "Reshape"),
-        (sparse.eye(3), TypeError, "dense"),
         (pl.LazyFrame({"a": [1]}), InputError, "collect"),
     ],
 )

@@ -12,6 +12,8 @@ from pandas.api.types import infer_dtype
 from logitshape._arrays import Floats
 from logitshape.errors import CellTypeError, InputError
 
+MANY_LEVELS = 12  # up to so many distinct numbers may well be codes
+
 
 class Kind(StrEnum):
     """What a column holds."""
@@ -28,9 +30,8 @@ _INFERRED = {
     **dict.fromkeys(
         ["floating", "integer", "mixed-integer-float", "decimal", "empty"], Kind.NUMBER
     ),
-    **dict.fromkeys(
-        ["date", "datetime", "datetime64", "time", "timedelta", "timedelta64", "period"], Kind.DATE
-    ),
+    **dict.fromkeys(["timedelta", "timedelta64"], Kind.NUMBER),
+    **dict.fromkeys(["date", "datetime", "datetime64", "time", "period"], Kind.DATE),
     "boolean": Kind.BOOL,
     "string": Kind.TEXT,
     "bytes": Kind.TEXT,
@@ -40,9 +41,9 @@ _INFERRED = {
 
 def kind_of(values: Any, name: str) -> Kind:
     """Judge a column by its dtype, or by its values where the dtype is object."""
-    if values.dtype.type is pd.CategoricalDtype.type:  # an Arrow dictionary's too
-        return Kind.CATEGORY
-    if values.dtype.kind in "iuf":
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return Kind.TEXT if _partly_labelled(values.dtype.categories) else Kind.CATEGORY
+    if values.dtype.kind in "iufm":
         return Kind.NUMBER
     if values.dtype.kind == "c":
         raise InputError(f"Complex data not supported: column {name!r} must hold real numbers.")
@@ -58,8 +59,27 @@ def kind_of(values: Any, name: str) -> Kind:
     return Kind.NUMBER if any(issubclass(held, Number) for held in types) else Kind.OTHER
 
 
+def _partly_labelled(categories: pd.Index) -> bool:
+    """Spot a measurement in which Stata or SPSS labels a few codes, such as 99 for "Refused"."""
+    if categories.dtype != object:
+        return False
+    numbers = sum(isinstance(category, Real) for category in categories)
+    return 0 < len(categories) - numbers < numbers and numbers > MANY_LEVELS
+
+
+def is_duration(values: Any) -> bool:
+    """Say whether a column holds lengths of time, which are read as days."""
+    if values.dtype == object:
+        # The first value settles most columns, without a pass over all.
+        first = infer_dtype(np.asarray(values)[:1])
+        return first not in ("string", "integer") and infer_dtype(values).startswith("timedelta")
+    return bool(values.dtype.kind == "m")
+
+
 def as_floats(values: Any, name: str) -> Floats:
     """Give a numeric column as float64, with NaN for every kind of gap."""
+    if is_duration(values):
+        return np.asarray(pd.to_timedelta(np.asarray(values)) / pd.Timedelta(days=1))
     if not isinstance(values.dtype, np.dtype):
         return np.asarray(values.to_numpy(dtype=np.float64, na_value=np.nan))
     if values.dtype != object:

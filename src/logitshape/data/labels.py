@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from logitshape._arrays import Ints
+from logitshape.data.kinds import MANY_LEVELS
 
 # A number as spreadsheets show it: sign, currency, group marks, exponent, per cent, brackets.
 _NUMBER = re.compile(
@@ -20,9 +21,9 @@ _NUMBER = re.compile(
 )
 _DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.\d\d(?:\d\d)?")
 _UNIT = re.compile(r"[-+]?[\d.,]*\d(\s*[^\d\s.,]{1,8})")
-_MANY_LEVELS = 12  # a few values with a unit, such as "36 months" and "60 months", are labels
 # Spaces, invisible marks, and at the ends quotes, stray punctuation and the ".0" of a float.
-_NOISE = re.compile(r"""[\s\u200b-\u200f\ufeff]|^['"]+|(?:\.0+)?['".,;:!\s]*$""")
+_INVISIBLE = r"[\s\x00-\x1f\x7f\xad\u200b-\u200f\u2060\ufeff]"
+_NOISE = re.compile(_INVISIBLE + r"""|^['"]+|(?:\.0+)?['".,;:!\s]*$""")
 
 GAP_MARKS = frozenset(
     {"", "-", "--", "\u2013", "\u2014", ".", "?", "na", "n/a", "n.a.", "nan", "<na>", "null"}
@@ -121,7 +122,8 @@ def numeric_text_example(levels: Sequence[Hashable]) -> str | None:
     """Show why a text column is not numeric, if at least half of its values are numbers."""
     sample = [str(level).strip() for level in islice(levels, 0, None, len(levels) // 500 + 1)]
     filled = [text for text in sample if text.casefold() not in _GAP_WORDS]
-    if len(filled) > _MANY_LEVELS:
+    # A few values with a unit, such as "36 months" and "60 months", are labels.
+    if len(filled) > MANY_LEVELS:
         units = Counter(found[1] for found in map(_UNIT.fullmatch, filled) if found)
         for unit, _ in units.most_common(1):
             filled = [text.removesuffix(unit) for text in filled]
@@ -142,5 +144,6 @@ def numeric_text_message(examples: dict[str, str]) -> str:
     more = f"; so do {len(examples) - 10} more" if len(examples) > 10 else ""
     return (
         f"{found[0].upper()}{found[1:]}{more}. Convert it to numbers (see decimal=, thousands= and "
-        "na_values= of pandas.read_csv), or to the category dtype if labels are meant."
+        "na_values= of pandas.read_csv), or to the category dtype if labels are meant, with "
+        ".astype('string').astype('category')."
     )

@@ -1,4 +1,4 @@
-"""One view of arrays, pandas frames and the frames that narwhals reads (polars, Arrow)."""
+"""One view of arrays, sparse matrices, and pandas, Arrow and polars frames."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -8,14 +8,18 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.utils import check_array
 
 from logitshape._arrays import Floats, Ints
-from logitshape.data.kinds import Kind, as_floats, kind_of
+from logitshape.data import arrow
+from logitshape.data.kinds import Kind, as_floats, is_duration, kind_of
 from logitshape.data.labels import Labels, numeric_text_example, read_labels
 from logitshape.errors import InputError, listing
 
 __all__ = ["Kind", "Table", "is_lazy", "read_table", "read_vector"]
+
+_AS_GIVEN = {"dtype": None, "ensure_all_finite": False, "ensure_min_samples": 0}
 
 
 class Table(ABC):
@@ -40,16 +44,24 @@ class Table(ABC):
             raise InputError(f"Column names must be unique; rename {listing(repeated)}.")
 
     @abstractmethod
-    def kind(self, j: int) -> Kind:
-        """Say what column `j` holds."""
+    def _column(self, j: int) -> Any:
+        """Give a column as a NumPy array or a pandas Series."""
 
-    @abstractmethod
+    def kind(self, j: int) -> Kind:
+        """Say what column `j` holds. Durations are numbers, in days."""
+        return kind_of(self._column(j), self.names[j])
+
+    def is_duration(self, j: int) -> bool:
+        """Say whether column `j` holds lengths of time."""
+        return is_duration(self._column(j))
+
     def floats(self, j: int) -> Floats:
         """Give a numeric column as float64 with NaN for gaps. It may be the user's own memory."""
+        return np.ascontiguousarray(as_floats(self._column(j), self.names[j]))
 
-    @abstractmethod
     def labels(self, j: int) -> Labels:
         """Give a column as codes and levels."""
+        return read_labels(self.floats(j) if self.is_duration(j) else self._column(j))
 
     @abstractmethod
     def take(self, rows: Ints) -> Any:
@@ -101,41 +113,62 @@ class Table(ABC):
 
 
 class _ArrayTable(Table):
-    def kind(self, j: int) -> Kind:
-        return kind_of(self.native[:, j], self.names[j])
-
-    def floats(self, j: int) -> Floats:
-        return np.ascontiguousarray(as_floats(self.native[:, j], self.names[j]))
-
-    def labels(self, j: int) -> Labels:
-        return read_labels(self.native[:, j])
+    def _column(self, j: int) -> Any:
+        return self.native[:, j]
 
     def take(self, rows: Ints) -> Any:
         return self.native[rows]
 
     def assemble(self, columns: Mapping[str, int | Floats]) -> Any:
-        dtype = np.float64 if self.native.dtype.kind in "biuf" else object
+        numeric = self.native.dtype.kind in "biufm"
+        dtype, kept = (np.float64, self.floats) if numeric else (object, self._column)
         result = np.empty((self.n_rows, len(columns)), dtype=dtype, order="F")
         for j, column in enumerate(columns.values()):
-            result[:, j] = self.native[:, column] if isinstance(column, int) else column
+            result[:, j] = kept(column) if isinstance(column, int) else column
         return result
+
+
+class _SparseTable(Table):
+    def __init__(self, matrix: Any) -> None:
+        super().__init__(matrix, None)
+        self._matrix = matrix.tocsc()
+
+    def _column(self, j: int) -> Any:
+        matrix = self._matrix
+        stored = slice(*matrix.indptr[j : j + 2])
+        # An entry that is stored twice stands for the sum.
+        return np.bincount(matrix.indices[stored], matrix.data[stored], self.n_rows).astype(float)
+
+    def kind(self, j: int) -> Kind:
+        return Kind.NUMBER
+
+    def is_duration(self, j: int) -> bool:
+        return False
+
+    def take(self, rows: Ints) -> Any:
+        return self._matrix[rows].tocsr()
+
+    def assemble(self, columns: Mapping[str, int | Floats]) -> Any:
+        values = (self._column(c) if isinstance(c, int) else c for c in columns.values())
+        parts = [type(self._matrix)(column[:, None]) for column in values]
+        return sparse.hstack(parts, format="csc").tocsr()
 
 
 class _PandasTable(Table):
     def __init__(self, frame: pd.DataFrame) -> None:
+        frame = arrow.frame_without_views(frame)
         super().__init__(frame, frame.columns.tolist())
         self._series = [series for _, series in frame.items()]
 
-    def kind(self, j: int) -> Kind:
-        return kind_of(self._series[j], self.names[j])
+    def is_duration(self, j: int) -> bool:
+        return is_duration(self._series[j])
 
-    def floats(self, j: int) -> Floats:
+    def _column(self, j: int) -> Any:
         series = self._series[j]
-        values = series.to_numpy() if isinstance(series.dtype, np.dtype) else series
-        return as_floats(values, self.names[j])
-
-    def labels(self, j: int) -> Labels:
-        return read_labels(self._series[j])
+        if isinstance(series.dtype, pd.ArrowDtype):
+            return arrow.as_series(arrow.arrow_values(series))
+        plain = isinstance(series.dtype, np.dtype) and series.dtype.kind not in "mM"
+        return series.to_numpy() if plain else series
 
     def take(self, rows: Ints) -> Any:
         return self.native.iloc[rows]
@@ -157,9 +190,15 @@ class _NarwhalsTable(Table):
     def _series(self, j: int) -> nw.Series[Any]:
         return self._frame.get_column(self.names[j])
 
+    def _column(self, j: int) -> Any:
+        return self._series(j).to_numpy()
+
+    def is_duration(self, j: int) -> bool:
+        return self._dtypes[j] == nw.Duration
+
     def kind(self, j: int) -> Kind:
         dtype = self._dtypes[j]
-        if dtype.is_numeric():
+        if dtype.is_numeric() or self.is_duration(j):
             return Kind.NUMBER
         if dtype.is_temporal():
             return Kind.DATE
@@ -173,15 +212,17 @@ class _NarwhalsTable(Table):
 
     def floats(self, j: int) -> Floats:
         series = self._series(j)
-        if not isinstance(self._dtypes[j], nw.Float64 | nw.Object):
+        if not isinstance(self._dtypes[j], nw.Float64 | nw.Object | nw.Duration):
             series = series.cast(nw.Float64)
         return as_floats(series.to_numpy(), self.names[j])
 
     def labels(self, j: int) -> Labels:
         series, dtype = self._series(j), self._dtypes[j]
         if dtype not in (nw.String, nw.Categorical, nw.Enum):
-            return read_labels(series.to_numpy())
-        order = _stated_order(series)
+            return super().labels(j)
+        # The order of any other category is only that of first appearance.
+        stated = dtype.categories if isinstance(dtype, nw.Enum) else ()
+        order = {category: rank for rank, category in enumerate(stated)}
         series = series.cast(nw.String)
         levels = series.drop_nulls().unique().to_list()
         levels.sort(key=lambda level: order.get(level, level))
@@ -207,14 +248,16 @@ class _NarwhalsTable(Table):
         return nw.from_dict(data, backend=backend).to_native()
 
 
-def _stated_order(series: nw.Series[Any]) -> dict[str, int]:
-    """Rank the categories, unless their order is only that of first appearance."""
-    categories: Sequence[str] = ()
-    if isinstance(series.dtype, nw.Enum):
-        categories = series.dtype.categories
-    elif series.implementation.is_pyarrow() and nw.is_ordered_categorical(series):
-        categories = series.cat.get_categories().cast(nw.String).to_list()
-    return {category: rank for rank, category in enumerate(categories)}
+class _ArrowTable(_NarwhalsTable):
+    """Its columns are read as those of pandas are."""
+
+    kind, floats, labels = Table.kind, Table.floats, Table.labels
+
+    def __init__(self, frame: nw.DataFrame[Any]) -> None:
+        super().__init__(nw.from_native(arrow.table_without_views(frame.to_native())))
+
+    def _column(self, j: int) -> Any:
+        return arrow.as_series(self.native.column(j))
 
 
 def is_lazy(data: object) -> bool:
@@ -223,22 +266,24 @@ def is_lazy(data: object) -> bool:
 
 
 def read_table(X: Any) -> Table:
-    """Wrap a frame, a Series (as one column) or a two-dimensional array."""
+    """Wrap a frame, a Series (as one column), or a two-dimensional array or sparse matrix."""
     if isinstance(X, pd.Series):
         return _PandasTable(X.to_frame())
     if isinstance(X, pd.DataFrame):
         return _PandasTable(X)
+    if sparse.issparse(X):
+        return _SparseTable(check_array(X, accept_sparse=["csr", "csc"], **_AS_GIVEN))
     if not isinstance(X, np.ndarray):
         frame = X if is_lazy(X) else nw.from_native(X, allow_series=True, pass_through=True)
         if is_lazy(frame) or isinstance(frame, nw.LazyFrame):
             raise InputError("This needs data in memory; call .compute() or .collect() first.")
         if isinstance(frame, nw.Series):
-            return _NarwhalsTable(frame.alias(frame.name or "x0").to_frame())
+            frame = frame.alias(frame.name or "x0").to_frame()
         if isinstance(frame, nw.DataFrame):
-            return _NarwhalsTable(frame)
+            return (_ArrowTable if frame.implementation.is_pyarrow() else _NarwhalsTable)(frame)
     X = _as_array(X)
     if type(X) is not np.ndarray or X.ndim != 2 or X.dtype.kind == "c" or not X.shape[1]:
-        X = check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=0)
+        X = check_array(X, **_AS_GIVEN)
     return _ArrayTable(X, None)
 
 
