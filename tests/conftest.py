@@ -13,6 +13,12 @@ _LIBRARIES = {
 }
 
 
+def pytest_collection_modifyitems(config, items):
+    """Leave out the tests on database servers, unless ``-m server`` asks for them."""
+    if "server" not in config.getoption("markexpr"):
+        items[:] = [item for item in items if not item.get_closest_marker("server")]
+
+
 @pytest.fixture(params=_LIBRARIES)
 def as_library(request):
     """Turn a pandas frame into each frame library's own."""

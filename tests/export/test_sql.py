@@ -1,10 +1,8 @@
-"""Models and Pipelines in SQLite and DuckDB against Python; names, dialects and size."""
+"""Models and Pipelines in real databases against Python; names, dialects and size."""
 
 import importlib
-import sqlite3
 import sys
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -106,7 +104,8 @@ def test_levels_of_every_type(levels, dialect):
 def test_names_and_labels_stay_text(dialect):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.lognormal(size=(300, len(AWKWARD))), columns=AWKWARD)
-    X["true"], X["long " * 30], X["log_odds"] = rng.random((3, 300)) < 0.5
+    long = "l" * 64 if dialect == "mysql" else "long " * 30
+    X["true"], X[long], X["log_odds"] = rng.random((3, 300)) < 0.5
     pipeline = make_pipeline(TransformSelector("ln"), LogisticModel())
     pipeline.fit(X, rng.choice(AWKWARD, 300))
     result = run(pipeline, X[:5], dialect, table='x"; DROP TABLE y; --')
@@ -124,15 +123,16 @@ def test_helper_names_give_way(table, dialect):
     pipeline = make_pipeline(TransformSelector("ln", columns="a"), LogisticModel()).fit(X, y)
     assert pipeline[0].selected_ == {"a": "ln"}
     assert_same(run(pipeline, X[:5], dialect, table), in_python(pipeline, X[:5]))
-    with pytest.raises(ExportError, match="results 'a_ln', 'A_LN' apart"):
-        to_sql(pipeline[0], table, dialect)
+    if dialect != "postgres":  # where case counts
+        with pytest.raises(ExportError, match="results 'a_ln', 'A_LN' apart"):
+            to_sql(pipeline[0], table, dialect)
 
 
 @pytest.mark.parametrize(
     ("names", "message"),
     [(["a", "A"], "'a', 'A' apart"), (["", "b"], "empty"), (["\0", "b"], "NUL")],
 )
-@everywhere
+@pytest.mark.parametrize("dialect", ["sqlite", "duckdb", "mysql"])
 def test_names_that_a_database_cannot_hold(names, message, dialect):
     X, y, _ = loans()
     model = LogisticModel().fit(X[["income", "age"]].set_axis(names, axis=1), y)
@@ -145,7 +145,7 @@ def test_names_that_a_database_cannot_hold(names, message, dialect):
 @pytest.mark.parametrize("absent", ["home", "age"])
 def test_an_absent_column_is_an_error(absent, name, dialect):
     obj, X = fitted(name)
-    with pytest.raises((sqlite3.OperationalError, duckdb.BinderException), match=absent):
+    with pytest.raises(Exception, match=f"(?is)column.*{absent}"):
         run(obj, X[:2].drop(columns=absent), dialect)
 
 
@@ -168,7 +168,8 @@ def test_more_terms_than_a_database_nests(dialect):
     X = pd.DataFrame(rng.normal(size=(400, 70))).add_prefix("x")
     model = LogisticModel().fit(X, rng.random(400) < 0.5)
     assert_same(run(model, X[:3], dialect), in_python(model, X[:3]))
-    assert max(node.depth for node in sqlglot.parse_one(to_sql(model, "t", dialect)).walk()) < 65
+    statement = sqlglot.parse_one(to_sql(model, "t", dialect), dialect)
+    assert max(node.depth for node in statement.walk()) < 65
 
 
 def test_the_text_grows_no_faster_than_the_model():
@@ -177,16 +178,6 @@ def test_the_text_grows_no_faster_than_the_model():
         return len(to_sql(LogisticModel().fit(X, np.arange(900) % n_classes), "t", "sqlite"))
 
     assert size(20) < 2.2 * size(10)
-
-
-@pytest.mark.parametrize(
-    "dialect", ["postgres", "mysql", "bigquery", "snowflake", "tsql", "spark", "trino", "oracle"]
-)
-def test_other_dialects_parse_as_one_select(dialect):
-    for name in ("pipeline", "multinomial"):
-        (statement,) = sqlglot.parse(to_sql(fitted(name)[0], AWKWARD[0], dialect), dialect)
-        assert isinstance(statement, sqlglot.exp.Select)
-        assert AWKWARD[0] in {table.name for table in statement.find_all(sqlglot.exp.Table)}
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
-"""Every transform and every rule for gaps and ranges, in SQLite and DuckDB against Python."""
+"""Every transform and every rule for gaps and ranges, in real databases against Python."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -10,10 +11,12 @@ from hypothesis import strategies as st
 
 from logitshape import to_sql
 from logitshape.design.shape import Shape
+from logitshape.errors import ExportError
+from logitshape.export.traits import TRAITS
 from logitshape.transforms import Form, call, x
 from logitshape.transforms.catalog import TRANSFORMS
 from logitshape.transforms.formula import OPERATIONS
-from tests.export.databases import DIALECTS, assert_same, run
+from tests.export.databases import DIALECTS, assert_same, run, within_range
 from tests.export.fitted import quietly
 from tests.export.forms import COLUMNS, built_in_forms, selector_of
 
@@ -40,7 +43,7 @@ def test_every_transform_matches_python(kind, rule, filled, dialect):
     forms = built_in_forms(kind)
     shapes = {f"c{j}": Shape(form, low, high, fill, filled) for j, form in enumerate(forms)}
     ends = [low, high, np.nextafter(low, -np.inf), np.nextafter(high, np.inf)]
-    values = np.concatenate((PROBES, ends, column[:10], [np.inf, -np.inf]))
+    values = within_range(np.r_[PROBES, ends, column[:10], np.inf, -np.inf], dialect)
     refused = np.isinf(values) | ((rule == "error") & ((values < low) | (values > high)))
     X, selector = (
         pd.DataFrame(dict.fromkeys(shapes, values)),
@@ -68,6 +71,22 @@ def test_whole_numbers_neither_truncate_nor_overflow(rule, dialect):
     assert set(map(type, result.values.ravel())) == {float}
 
 
+def _is_exported(shape, dialect):
+    try:
+        return bool(to_sql(selector_of({"c": shape}), "t", dialect))
+    except ExportError:
+        if TRAITS[dialect].infinity:
+            raise
+        return False
+
+
+@pytest.mark.parametrize("dialect", ["mysql", "tsql"])
+@pytest.mark.parametrize("formula", [call("max", call("ln", x), -5), 1 / (1 + 1 / x)])
+def test_a_way_through_infinity_is_refused_where_there_is_none(formula, dialect):
+    with pytest.raises(ExportError, match="has no infinity"):
+        to_sql(selector_of({"c": Shape(Form("f", (formula,)), 0.0, 9.0)}), "t", dialect)
+
+
 def _grow(formulas):
     numbers = st.sampled_from([-2.0, -1.0, -0.5, 0.0, 0.5, 1.0, 2.0, 3.0])
 
@@ -91,6 +110,7 @@ def test_any_formula_matches_python_where_it_is_undefined_too(dialect, formulas)
         positive = [f for f in formulas if np.isfinite(f(np.array([3.25, 7.5]))).all()]
     shapes = {f"a{j}": Shape(Form("f", (f, x)), -2.25, 7.5) for j, f in enumerate([x, *usable])}
     shapes |= {f"b{j}": Shape(Form("f", (f,)), 3.25, 7.5) for j, f in enumerate(positive)}
+    shapes = {name: shape for name, shape in shapes.items() if _is_exported(shape, dialect)}
     values = [np.nan, -40, -3, -2, -1, -0.5, 0, 0.25, 0.5, 1, 2, 3, 5, 40]
     X, selector = pd.DataFrame(dict.fromkeys(shapes, values)), selector_of(shapes)
     assert_same(run(selector, X, dialect), quietly(selector.transform, X), atol=1e-12)
@@ -98,7 +118,7 @@ def test_any_formula_matches_python_where_it_is_undefined_too(dialect, formulas)
 
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_asinh_is_spelled_out_where_a_database_lacks_it(dialect, monkeypatch):
-    monkeypatch.setattr("logitshape.export.dialect._HAS_ASINH", ())
+    monkeypatch.setitem(TRAITS, dialect, replace(TRAITS[dialect], asinh=False))
     selector = selector_of({"c": Shape(TRANSFORMS["asinh"].form, -1.0, 1.0)})
     X = pd.DataFrame({"c": PROBES})
     assert "ASINH" not in to_sql(selector, "t", dialect)

@@ -14,6 +14,7 @@ import numpy as np
 from sqlglot import exp
 
 from logitshape._arrays import Floats
+from logitshape.errors import ExportError
 from logitshape.export.dialect import Sql, arithmetic, as_double, case, function
 from logitshape.export.query import Query, Stage
 from logitshape.transforms.formula import OPERATIONS, Formula, x
@@ -31,12 +32,14 @@ _ASYMPTOTE = 1e9
 class Value(NamedTuple):
     """An expression, and the `points` that bound its values on either side of zero.
 
-    The points include NaN if it can be NaN. `depth` counts the stages that it builds on.
+    The points include NaN if it can be NaN. `depth` counts the stages that it builds on. If it
+    builds on a `pole`, such as 1/0, a database with no infinity has NULL there.
     """
 
     sql: Sql
     points: Floats
     depth: int = 0
+    pole: bool = False
 
     @property
     def is_finite(self) -> bool:
@@ -71,7 +74,7 @@ class FormulaWriter:
     def write(self, node: Formula | float) -> Value:
         """Translate a formula. It is left open what a NULL input gives."""
         if not isinstance(node, Formula):
-            return Value(self._number(node), np.array([node], dtype=float))
+            return Value(self._number(node), np.array([node], dtype=float), pole=math.isinf(node))
         if node == x:
             return self._variable
         if node.op == "if_zero":
@@ -83,12 +86,20 @@ class FormulaWriter:
             points = self._results(node.op, args)
         if all(arg.is_constant for arg in args):
             return self.write(float(points[0]))
-        if node.op in self._database.lacks or _needs_guard(node.op, *args):
+        if not self._database.traits.infinity and _absorbs_a_pole(node.op, *args):
+            raise ExportError(
+                f"The form of {self._name!r} can pass through infinity on its way to a finite "
+                f"value, and {self._database.name} has no infinity. Keep the argument of its "
+                "logarithm or division away from zero, for example with call('max', x, 1e-9)."
+            )
+        guarded = _needs_guard(node.op, *args)
+        pole = any(arg.pole for arg in args) or (guarded and bool(np.isinf(points).any()))
+        if guarded or node.op in self._database.lacks:
             args = [self._shared(arg) for arg in args]
             sql = self._guarded(node.op, *args)
         else:
             sql = self._plain(node.op, *(arg.sql for arg in args))
-        return Value(sql, points, max(arg.depth for arg in args))
+        return Value(sql, points, max(arg.depth for arg in args), pole)
 
     def _results(self, op: str, args: Sequence[Value]) -> Floats:
         """Bound an operation. Each is monotonic while its arguments keep their signs."""
@@ -114,9 +125,8 @@ class FormulaWriter:
         sql = case((tested.sql.eq(0), zero.sql), default=other.sql)
         points = bounds(np.append(zero.points, other.points))
         depth = max(tested.depth, zero.depth, other.depth)
-        return Value(
-            as_double(sql) if zero.is_constant and other.is_constant else sql, points, depth
-        )
+        sql = as_double(sql) if zero.is_constant and other.is_constant else sql
+        return Value(sql, points, depth, zero.pole or other.pole)
 
     def _shared(self, value: Value) -> Value:
         if value.is_constant or isinstance(value.sql, exp.Column):
@@ -125,7 +135,7 @@ class FormulaWriter:
         sql = case((self._variable.sql.neq(0), value.sql)) if self._zero_excluded else value.sql
         stage = Stage((*self._order, value.depth), "parts", shared=True)
         column = self._query.define(stage, f"{self._name}_part", sql)
-        return Value(column, value.points, value.depth + 1)
+        return value._replace(sql=column, depth=value.depth + 1)
 
     def _plain(self, op: str, a: Sql, b: Sql = None) -> Sql:
         if op in _ARITHMETIC:
@@ -178,6 +188,15 @@ class FormulaWriter:
         value = case((size < self._number(_ASYMPTOTE), near), default=far)
         signed = arithmetic(exp.Mul, exp.Sign(this=a.copy()), value)
         return case((size < self._number(_SERIES), a), default=signed)
+
+
+def _absorbs_a_pole(op: str, first: Value, second: Value | None = None) -> bool:
+    """Say whether an infinite argument can give a finite result."""
+    if second is None or op in ("add", "subtract", "multiply"):
+        return False
+    if op == "power":
+        return second.pole or (first.pole and bool((second.points <= 0).any()))
+    return second.pole or (first.pole and op != "divide")
 
 
 def _needs_guard(op: str, first: Value, second: Value | None = None) -> bool:

@@ -1,11 +1,12 @@
 """One SELECT, built from named values that earlier stages of a WITH clause compute."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from sqlglot import exp
 
-from logitshape.export.dialect import Database, Sql
+from logitshape.export.dialect import Database, Sql, loosely
 
 _LONGEST_NAME = 52  # bytes; with a number added, within the 63 at which PostgreSQL cuts names
 _SOURCE = "source"
@@ -25,18 +26,19 @@ class Stage(NamedTuple):
 
 
 class _Names:
-    """Names that stay distinct where case is ignored."""
+    """Names that stay distinct where case and accents are ignored, and that any database holds."""
 
     def __init__(self, taken: Iterable[str]) -> None:
-        self._taken = {name.casefold() for name in taken}
+        self._taken = set(map(loosely, taken))
         self._counts: dict[str, int] = {}
 
     def reserve(self, wanted: str) -> str:
-        name = stem = wanted.encode()[:_LONGEST_NAME].decode(errors="ignore")
-        while name.casefold() in self._taken:
+        plain = "_".join(re.findall(r"\w+", wanted)) or "value"
+        name = stem = plain.encode()[:_LONGEST_NAME].decode(errors="ignore")
+        while loosely(name) in self._taken:
             self._counts[stem] = self._counts.get(stem, 1) + 1
             name = f"{stem}_{self._counts[stem]}"
-        self._taken.add(name.casefold())
+        self._taken.add(loosely(name))
         return name
 
 
@@ -91,8 +93,8 @@ class Query:
                 self._select(values, source, "  "),
                 identifier(titles.reserve(stage.title)),
             )
-            fence = "MATERIALIZED " if stage.shared and self.database.inlines_queries else ""
-            clauses.append(f"{self.database.write(source)} AS {fence}(\n{body}\n)")
+            body = self.database.traits.fence.format(body) if stage.shared else f"(\n{body}\n)"
+            clauses.append(f"{self.database.write(source)} AS {body}")
         opening = f"WITH {', '.join(clauses)}\n" if clauses else ""
         return opening + self._select(layers[-1], source, "")
 

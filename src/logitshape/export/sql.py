@@ -20,7 +20,9 @@ def to_sql(
         The table or view that has the training columns; an array's are ``x0``, ``x1``, ...
         Text is one name, dots and all. Give a qualified name in parts: ``("risk", "loans")``.
     dialect : str, default="duckdb"
-        A dialect of sqlglot, such as ``"sqlite"``, ``"postgres"`` or ``"bigquery"``.
+        Or ``"athena"``, ``"bigquery"``, ``"databricks"``, ``"mysql"`` (also for MariaDB),
+        ``"oracle"``, ``"postgres"``, ``"presto"``, ``"snowflake"``, ``"spark"``, ``"sqlite"``,
+        ``"trino"`` or ``"tsql"``.
     keep : str or sequence of str, optional
         Columns of the table to put before the results, such as a key: SQL rows have no order.
 
