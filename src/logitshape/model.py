@@ -135,4 +135,5 @@ class LogisticModel(Classifier):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = not self.firth
         tags.input_tags.allow_nan = self.missing == "drop"
+        tags.input_tags.sparse = True
         return tags

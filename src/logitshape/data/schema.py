@@ -1,7 +1,7 @@
 """What an estimator remembers of its training columns, and the check of new ones against it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -19,12 +19,14 @@ class Schema:
     names: tuple[str, ...]
     named: bool
     text: bool
+    durations: tuple[str, ...] = field(default=(), compare=False)  # read as days
 
     @classmethod
     def of(cls, table: Table) -> "Schema":
         """Describe a table."""
         text = table.named and all(isinstance(header, str) for header in table.headers or ())
-        return cls(tuple(table.names), table.named, text)
+        durations = (name for j, name in enumerate(table.names) if table.is_duration(j))
+        return cls(tuple(table.names), table.named, text, tuple(durations))
 
     def publish(self, estimator: Any) -> None:
         """Set the attributes that scikit-learn expects after a fit."""

@@ -38,9 +38,9 @@ class Column(NamedTuple):
 
 def write_query(obj: object, table: Sequence[str], dialect: str, keep: Sequence[str]) -> str:
     """Give the SELECT that does what `obj` does."""
-    database, state = Database(dialect), exportable(obj)
+    state = exportable(obj)
     stages, model = state.design.stages, state if isinstance(state, FittedModel) else None
-    inputs = stages[0].schema.names
+    database, inputs = Database(dialect, stages[0].schema.durations), stages[0].schema.names
     names = [*keep, *(_probability_names(model) if model else state.design.terms)]
     database.require_distinct(list(dict.fromkeys([*inputs, *keep])), "columns")
     database.require_distinct(names, "results")
@@ -198,8 +198,7 @@ class _Scorer(_StepWriter):
             centred = arithmetic(shift, column, self.number(abs(centre[0])))
             return arithmetic(exp.Mul, self.number(coef[0]), centred)
         effects = coef @ group.lookup[:, :-1] - centre @ coef
-        levels = self.database.levels(name, group.levels)
-        return case(*zip(levels, map(self.number, effects), strict=True), of=column)
+        return self.database.by_level(name, column, group.levels, list(map(self.number, effects)))
 
     def _logistic(self, log_odds: Sql) -> Sql:
         one, limit = self.number(1), self.number(_EXP_LIMIT)

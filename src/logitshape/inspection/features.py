@@ -9,6 +9,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 
 from logitshape._arrays import Floats, Ints
 from logitshape.data.table import Kind, Table
@@ -98,21 +99,21 @@ class Feature:
 
 def assemble(table: Table, features: Sequence[Feature], columns: Sequence[Floats]) -> Any:
     """Build rows in the type of X. Labels are copied from X, and so keep their dtype."""
-    native = table.native
+    native = table.native[:0].toarray() if sparse.issparse(table.native) else table.native
     picks = [
         None if feature.rows is None else feature.rows[values.astype(int)]
         for feature, values in zip(features, columns, strict=True)
     ]
     parts = list(enumerate(zip(picks, columns, strict=True)))
     if isinstance(native, np.ndarray):
-        dtype = np.float64 if native.dtype.kind in "iuf" else native.dtype
+        dtype = np.float64 if native.dtype.kind in "iufm" else native.dtype
         array = np.empty((len(columns[0]), len(columns)), dtype)
         for j, (rows, values) in parts:
             array[:, j] = values if rows is None else native[rows, j]
         return array
     if isinstance(native, pd.DataFrame):
         series = {
-            j: _numbers(values, native.iloc[:, j].dtype.kind in "iu")
+            j: _numbers(values, native.iloc[:, j].dtype.kind in "iu", table.is_duration(j))
             if rows is None
             else native.iloc[rows, j].reset_index(drop=True)
             for j, (rows, values) in parts
@@ -121,18 +122,22 @@ def assemble(table: Table, features: Sequence[Feature], columns: Sequence[Floats
     frame = nw.from_native(native, eager_only=True)
     built = {
         old.name: nw.new_series(
-            old.name, _numbers(values, old.dtype.is_integer()), backend=frame.implementation
+            old.name,
+            _numbers(values, old.dtype.is_integer(), table.is_duration(j)),
+            backend=frame.implementation,
         )
         if rows is None
         else old[rows]
-        for old, (_, (rows, values)) in zip(frame.iter_columns(), parts, strict=True)
+        for old, (j, (rows, values)) in zip(frame.iter_columns(), parts, strict=True)
     }
     # As narwhals series they would reach polars by way of pyarrow, which it does not bring.
     natives = {name: series.to_native() for name, series in built.items()}
     return nw.from_dict(natives, backend=frame.implementation).to_native()
 
 
-def _numbers(values: Floats, integer: bool) -> NDArray[Any]:
+def _numbers(values: Floats, integer: bool, duration: bool) -> NDArray[Any]:
+    if duration:
+        return np.asarray(pd.to_timedelta(values, unit="D").as_unit("ns"))
     # A step may turn codes into text, where 2.0 is not 2.
     whole = integer and (np.abs(values) < 2**53).all() and not (values % 1).any()
     return values.astype(np.int64) if whole else values
