@@ -9,7 +9,7 @@ import sqlglot
 from sklearn.pipeline import make_pipeline
 from sqlglot import exp
 
-from logitshape import LogisticModel, TransformSelector, to_sql
+from logitshape import LogisticModel, TransformSelector, from_json, to_json, to_sql
 from logitshape.errors import ExportError, ParameterError
 from logitshape.export.traits import TRAITS
 from tests.export.databases import DIALECTS, assert_same, run
@@ -159,6 +159,7 @@ def test_durations_are_days_or_refused(dialect):
     X = pd.DataFrame({"stay": days[:, 0], "wait": days[:, 1]}) * pd.Timedelta(days=1)
     y = rng.logistic(size=300) < 2 * np.log(days[:, 0] / 40) + days[:, 1] / 100
     model = make_pipeline(TransformSelector("ln", columns="stay"), LogisticModel()).fit(X, y)
+    model = from_json(to_json(model))
     if dialect in ("sqlite", "mysql"):
         with pytest.raises(ExportError, match="'stay' held durations"):
             to_sql(model, "t", dialect)

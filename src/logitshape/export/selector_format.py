@@ -31,13 +31,19 @@ def _headers(schema: Schema) -> str:
     return next(word for word, flags in _HEADERS.items() if flags == (schema.named, schema.text))
 
 
-def _schema(names: tuple[str, ...], headers: str) -> Schema:
+def _schema(names: tuple[str, ...], headers: str, durations: tuple[str, ...]) -> Schema:
     if headers == "none":
         expect(names == tuple(f"x{j}" for j in range(len(names))), "x0, x1, ...", names)
-    return Schema(names, *_HEADERS[headers])
+    expect(set(durations) <= set(names), "durations that are among the names", durations)
+    return Schema(names, *_HEADERS[headers], durations)
 
 
-COLUMNS = c.record(_schema, names=c.distinct(c.TEXT, 1), headers=(c.choice(_HEADERS), _headers))
+COLUMNS = c.record(
+    _schema,
+    names=c.distinct(c.TEXT, 1),
+    headers=(c.choice(_HEADERS), _headers),
+    durations=c.distinct(c.TEXT, 0),
+)
 
 
 def _write_formula(formula: Formula) -> Any:

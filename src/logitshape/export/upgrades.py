@@ -16,6 +16,7 @@ def _estimators(data: Any) -> Iterator[Any]:
 
 
 def _selector_to_2(selector: Any) -> None:
+    selector["columns"]["durations"] = []
     for score in (score for feature in selector["features"] for score in feature["scores"]):
         if score["status"] == "skipped":
             opening = score["note"].partition(":")[0]
@@ -26,6 +27,7 @@ def _selector_to_2(selector: Any) -> None:
 
 
 def _model_to_2(model: Any) -> None:
+    model["columns"]["durations"] = []
     events = len(model["sample"]["classes"]) - 1
     model["method"] = "maximum_likelihood" if model["profile_limits"] is None else "firth"
     model["edf"] = [0 if aliased else events for aliased in model["equation"]["aliased"]]
