@@ -62,9 +62,12 @@ def mysql():
 
     def connect(folder):
         os.stat(f"{folder}/socket")  # PyMySQL leaks its end of a socket that is not there yet
-        return pymysql.connect(unix_socket=f"{folder}/socket", database="test")
+        unicode = "ALTER DATABASE test CHARACTER SET utf8mb4"  # it is installed as latin1
+        return pymysql.connect(
+            unix_socket=f"{folder}/socket", database="test", init_command=unicode
+        )
 
-    data = ["--no-defaults", "--datadir={}/data", "--character-set-server=utf8mb4"]
+    data = ["--no-defaults", "--datadir={}/data"]
     alone = ["--socket={}/socket", "--skip-networking", "--skip-grant-tables"]
     return _start(
         [_program("mariadb-install-db"), *data],
