@@ -1,5 +1,6 @@
 """What the package's classifiers share: predictions and a summary from one `FittedModel`."""
 
+from collections.abc import Hashable
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,8 @@ from sklearn.exceptions import NotFittedError
 
 from logitshape._arrays import Floats
 from logitshape.data.table import read_table
+from logitshape.data.training import Outcome
+from logitshape.design.spec import describe_gaps
 from logitshape.errors import InputError, check_fraction
 from logitshape.inference.fitted_model import FittedModel
 from logitshape.inference.summary import Summary
@@ -19,6 +22,12 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A subclass fits a `FittedModel`, and installs it."""
 
     threshold: float
+    reference: Hashable
+
+    def _reference(self, outcome: Outcome) -> Hashable:
+        """Give the reference class. No probability depends on it, so a recoding may lose it."""
+        # Any other threshold has to know which class is the event.
+        return outcome.reference(self.reference) if self.threshold == 0.5 else self.reference
 
     def _install(self, state: FittedModel) -> Self:
         """Become the fitted model that `state` describes."""
@@ -61,10 +70,10 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         state, table = self._fitted, read_table(X)
         state.design.schema.check(table, self)
         terms = state.design.matrix(table)
-        if (complete or getattr(self, "missing", None) != "drop") and np.isnan(terms).any():
+        if (complete or not state.design.complete_only) and np.isnan(terms).any():
             raise InputError(
-                f"{state.design.describe_gaps(terms)} Such rows have no predicted class. Fill the "
-                "gaps or drop the rows; with missing='drop', predict_proba gives NaN for them."
+                f"{describe_gaps(table)} Such rows have no predicted class. Refit with "
+                "missing='indicator' to score them; with missing='drop', predict_proba gives NaN."
             )
         return terms
 

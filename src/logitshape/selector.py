@@ -1,6 +1,6 @@
 """The estimator that chooses a form for each continuous predictor."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -18,10 +18,16 @@ from logitshape.design.shape import RANGE_RULES
 from logitshape.errors import InputError, check_choice
 from logitshape.selection import chunks, distributed
 from logitshape.selection.adjusted import search_adjusted
-from logitshape.selection.fitted_selector import FittedSelector
+from logitshape.selection.dropping import drop_marginally
+from logitshape.selection.fitted_selector import FittedSelector, applied_groups
 from logitshape.selection.one_pass import if_one_pass, needs_all_rows, refuse_unchunkable
 from logitshape.selection.report import report_table, warn_about_winners
-from logitshape.selection.search import numeric_text, search_marginal, warn_numeric_text
+from logitshape.selection.search import (
+    numeric_text,
+    search_marginal,
+    warn_about_coded_columns,
+    warn_numeric_text,
+)
 from logitshape.selection.settings import Settings
 
 
@@ -56,9 +62,21 @@ class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     missing : {"keep", "indicator"}, default="keep"
         Keep gaps, or fill them with the transformed training median and add an indicator for
         each column that had gaps in training.
-    out_of_range : {"extrapolate", "clip", "error"}, default="extrapolate"
-        What `transform` does beyond the training range. Where the formula has no meaning,
-        ``"extrapolate"`` takes the nearest training value and warns.
+    out_of_range : {"auto", "extrapolate", "clip", "error"}, default="auto"
+        What `transform` does beyond the training range. Under ``"auto"``, a form that goes
+        straight on or flattens is followed, and one that steepens or can turn is held.
+    special : dict, optional
+        Numbers that are codes, by column: ``{"income": [-1, 999]}``. Each gets an indicator, and
+        stays out of the form.
+    fixed : dict, optional
+        Forms to apply with no search, by column: ``{"bmi": "spline4"}``.
+    interactions : list of pairs, optional
+        Pairs of columns whose terms' products are appended: ``[("bmi", "sex")]``.
+    drop : bool, default=False
+        Let no term at all compete, for every column that is not fixed or interacting.
+    weighting : {"auto", "frequency", "sampling"}, default="auto"
+        What `sample_weight` means. "auto" takes whole numbers as frequencies, and anything else
+        as sampling weights, whose scale does not matter.
     reference : label, optional
         The class that each other class is fitted against. By default the most frequent.
     n_jobs : int, optional
@@ -72,6 +90,8 @@ class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         One row per feature and candidate, best candidate first.
     selected_ : dict
         The name of the winning transform, for each examined feature.
+    dropped_ : list of str
+        The features that `drop` left out.
     classes_ : ndarray
         The classes of the outcome.
     n_features_in_ : int
@@ -105,7 +125,12 @@ class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         alpha: float = 0.05,
         outliers: str | tuple[float, float] | None = None,
         missing: str = "keep",
-        out_of_range: str = "extrapolate",
+        out_of_range: str = "auto",
+        special: Mapping[Any, Any] | None = None,
+        fixed: Mapping[Any, Any] | None = None,
+        interactions: Sequence[tuple[Any, Any]] | None = None,
+        drop: bool = False,
+        weighting: str = "auto",
         reference: Hashable = None,
         n_jobs: int | None = None,
         verbose: bool = False,
@@ -120,6 +145,11 @@ class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.outliers = outliers
         self.missing = missing
         self.out_of_range = out_of_range
+        self.special = special
+        self.fixed = fixed
+        self.interactions = interactions
+        self.drop = drop
+        self.weighting = weighting
         self.reference = reference
         self.n_jobs = n_jobs
         self.verbose = verbose
@@ -133,11 +163,11 @@ class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         y : array or Series
             Class labels. Rows with none are left out.
         sample_weight : array or Series, optional
-            Frequencies: weight 3 equals three rows.
+            Read as `weighting` says.
         """
         if is_lazy(X):
             return self._fit_lazy(X, y, sample_weight)
-        table, outcome = read_training(X, y, sample_weight)
+        table, outcome = read_training(X, y, sample_weight, self.weighting)
         settings = Settings.of(self, table)
         settings.check_weights(outcome.weights is not None)
         summary, remarks = None, list[str]()
@@ -146,10 +176,16 @@ class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         else:
             results = search_marginal(table, outcome, settings)
             selections = [result.selection for result in results]
+            if settings.drop:
+                selections = drop_marginally(table, outcome, settings, selections)
             if not needs_all_rows(self):
                 summary = chunks.TableSummary.of_results(results, outcome)
         warn_numeric_text(numeric_text(table, settings))
-        state = FittedSelector.of(Schema.of(table), outcome.classes, settings.criterion, selections)
+        warn_about_coded_columns(table, outcome, selections)
+        groups = applied_groups(table, outcome, settings, selections)
+        state = FittedSelector.of(
+            Schema.of(table), outcome.classes, settings.criterion, selections, groups
+        )
         return self._install(state, summary, remarks)
 
     def _fit_lazy(self, X: Any, y: Any, sample_weight: Any) -> Self:
@@ -160,6 +196,7 @@ class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             X, y, sample_weight, settings
         )
         warn_numeric_text(summary.numeric_text)
+        chunks.warn_about_coded_bins(summary)
         state = FittedSelector.of(Schema.of(layout), classes, settings.criterion, selections)
         return self._install(state, summary, chunks.doubt_remarks(doubts))
 
@@ -184,16 +221,20 @@ class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 "This selector keeps no summary of its rows, so more cannot be added. Call "
                 "partial_fit on a clone of it, with all chunks."
             )
-        outcome = read_outcome(y, sample_weight, beside=table)
+        outcome = read_outcome(y, sample_weight, self.weighting, beside=table)
         latest = chunks.summarise(table, outcome, settings, chunks.CHUNK_BINS)
         summary = chunks.extend(self._summary if known else None, latest, classes)
+        if summary.listed is None and not outcome.declared:
+            chunks.refuse_strays(summary)
         selections, remarks = chunks.search_so_far(summary, settings)
         warn_unlabelled(latest.n_unlabelled)
         warn_numeric_text(latest.numeric_text)
+        chunks.warn_about_coded_bins(summary)
         schema = Schema.of(table) if known is None else known.design.schema
         classes = chunks.sorted_classes(summary)
         state = FittedSelector.of(schema, classes, settings.criterion, selections)
-        return self._install(state, summary, remarks)
+        self._install(state, summary, remarks)._fed_in_chunks = True
+        return self
 
     def _install(
         self,
@@ -205,11 +246,17 @@ class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         # Warnings come first: where they are errors, the estimator must stay as it was.
         if remarks is not None:
             warn_about_winners(state.selections, remarks)
-        self._state, self._summary = state, summary
+        self._state, self._summary, self._fed_in_chunks = state, summary, False
         state.design.schema.publish(self)
         self.classes_ = np.array(state.classes)
         self.selected_ = {s.feature: s.shape.form.name for s in state.selections if s.shape}
+        self.dropped_ = [s.feature for s in state.selections if s.dropped]
         return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The summary of a small table is its values, which only a fit in progress has to keep.
+        state = dict(super().__getstate__())
+        return state if state.get("_fed_in_chunks", True) else state | {"_summary": None}
 
     @property
     def _fitted(self) -> FittedSelector:

@@ -10,7 +10,7 @@ two rules (Markov-Krein), so their difference measures the error.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -51,6 +51,10 @@ class Bins:
     def exact(cls, sample: SortedValues) -> "Bins":
         """Make a bin of every entry."""
         return cls(sample.values, sample.values, sample.row_weights)
+
+    def scaled(self, factor: float) -> "Bins":
+        """Multiply every row's weight."""
+        return self if factor == 1 else replace(self, count=self.count * factor)
 
     def gauss(self) -> tuple[Floats, Floats]:
         """Give the points and weights that stand in for the rows."""

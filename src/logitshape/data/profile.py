@@ -47,6 +47,13 @@ class Profile:
         return self.low <= 0 and self.n_zeros > 0
 
     @cached_property
+    def around_zero(self) -> tuple[float, float]:
+        """The largest negative and the smallest positive value; infinite where there is none."""
+        below = (part.high[part.high < 0].max(initial=-np.inf) for part in self._bins)
+        above = (part.low[part.low > 0].min(initial=np.inf) for part in self._bins)
+        return float(max(below)), float(min(above))
+
+    @cached_property
     def values(self) -> SortedValues:
         """The distinct values, weighted by their frequencies."""
         if all_exact(self._bins):

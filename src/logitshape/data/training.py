@@ -11,7 +11,16 @@ import pandas as pd
 from logitshape._arrays import Floats, Ints
 from logitshape.data.labels import GAP_MARKS, Labels, slip, spelling_variants
 from logitshape.data.table import Kind, Table, read_table, read_vector
-from logitshape.errors import DataWarning, InputError, ParameterError, counted, listing, warn
+from logitshape.data.weights import WEIGHTINGS, Weighting
+from logitshape.errors import (
+    DataWarning,
+    InputError,
+    ParameterError,
+    check_choice,
+    counted,
+    listing,
+    warn,
+)
 
 MAX_CLASSES = 30
 _COMMON_CLASS = 10  # rows; beside two such classes, one with a single row may be a slip
@@ -21,14 +30,30 @@ _COMMON_CLASS = 10  # rows; beside two such classes, one with a single row may b
 class Outcome:
     """Classes and weights by row. A row with no outcome or no weight has code -1.
 
-    Classes that are `declared`, by a category dtype, are taken as meant.
+    `given` are the weights as the user gave them. Classes that are `declared`, by a category
+    dtype, are taken as meant. `recoded` ones may be scikit-learn's stand-ins for the user's.
     """
 
     name: str
     labels: Labels
-    weights: Floats | None
+    given: Floats | None
     n_unlabelled: int
     declared: bool = False
+    setting: str = "auto"
+    recoded: bool = False
+
+    @cached_property
+    def weighting(self) -> Weighting:
+        """The kind and the effective size of the weights of the rows that count."""
+        if self.given is None:
+            return Weighting.of(self.setting, int(np.count_nonzero(self.labels.codes >= 0)))
+        weighting = Weighting.of(self.setting, self.given[self.rows])
+        return replace(weighting, whole=bool((self.given == self.given.round()).all()))
+
+    @cached_property
+    def weights(self) -> Floats | None:
+        """How many rows each row counts as; None for one each."""
+        return None if self.given is None else self.weighting.counts(self.given)
 
     @property
     def classes(self) -> tuple[Hashable, ...]:
@@ -51,6 +76,11 @@ class Outcome:
         pairs = zip(self.class_rows, self.class_weights, strict=True)
         return np.array([len(rows) if w is None else w.sum() for rows, w in pairs], dtype=float)
 
+    @property
+    def sizes(self) -> list[float]:
+        """Each class's number of observations, of which a sampling weight makes no more."""
+        return list(map(len, self.class_rows)) if self.weighting.sampling else self.totals.tolist()
+
     @cached_property
     def rows(self) -> Ints | slice:
         """The rows that count; a slice where all do, so that indexing copies nothing."""
@@ -62,6 +92,14 @@ class Outcome:
         weights = np.ones(len(self.labels.codes)) if self.weights is None else self.weights
         return weights[self.rows]
 
+    def reference(self, wanted: Hashable) -> Hashable:
+        """Give the setting ``reference``, or None where it names a label from before a recoding."""
+        return None if self.recoded and wanted not in self.classes else wanted
+
+    def repeated(self, counts: Floats) -> "Outcome":
+        """Count each row so many times, as in a resample."""
+        return replace(self, given=counts, setting="frequency").restrict(np.flatnonzero(counts))
+
     def restrict(self, rows: Ints) -> "Outcome":
         """Leave out all other rows."""
         codes = np.full(len(self.labels.codes), -1)
@@ -69,24 +107,29 @@ class Outcome:
         return replace(self, labels=Labels(codes, self.classes).at(slice(None)))
 
 
-def read_training(X: Any, y: Any, sample_weight: Any = None) -> tuple[Table, Outcome]:
+def read_training(
+    X: Any, y: Any, sample_weight: Any = None, weighting: str = "auto"
+) -> tuple[Table, Outcome]:
     """Read a whole training set, which must hold at least two classes."""
     table = read_table(X)
-    outcome = read_outcome(y, sample_weight, beside=table)
+    outcome = read_outcome(y, sample_weight, weighting, beside=table)
     require_two_classes(outcome.classes)
     if len(outcome.classes) > 2 and not outcome.declared:
-        refuse_stray_classes(outcome.classes, outcome.totals.tolist())
+        refuse_stray_classes(outcome.classes, outcome.sizes)
     warn_unlabelled(outcome.n_unlabelled)
     return table, outcome
 
 
-def read_outcome(y: Any, sample_weight: Any = None, *, beside: Table) -> Outcome:
+def read_outcome(
+    y: Any, sample_weight: Any = None, weighting: str = "auto", *, beside: Table
+) -> Outcome:
     """Read the outcome and the weights of the rows in `beside`."""
+    check_choice("weighting", weighting, WEIGHTINGS)
     if y is None:
         raise InputError("This requires y to be passed, but the target y is None.")
     if not beside.names:
         raise InputError("X has no columns.")
-    column = _read_beside(y, "y", beside)
+    column = read_beside(y, "y", beside)
     if (kind := column.kind(0)) is Kind.OTHER:
         raise InputError("Unknown label type: y must hold numbers, text, booleans or categories.")
     labels = column.labels(0)
@@ -97,13 +140,17 @@ def read_outcome(y: Any, sample_weight: Any = None, *, beside: Table) -> Outcome
         levels: tuple[Any, ...] = labels.levels
         labels = Labels(labels.codes, tuple(map(int, levels)))
     weights = None if sample_weight is None else _read_weights(sample_weight, beside, labels)
-    outcome = Outcome(column.names[0], labels, weights, n_unlabelled, kind is Kind.CATEGORY)
+    # Voting, stacking and cross_val_predict hand on the classes as an array of 0, 1, ...
+    numbered = labels.levels == tuple(range(len(labels.levels)))
+    recoded = numbered and isinstance(y, np.ndarray) and y.dtype.kind == "i"
+    declared = kind is Kind.CATEGORY
+    outcome = Outcome(column.names[0], labels, weights, n_unlabelled, declared, weighting, recoded)
     if weights is None or weights.all():
         return outcome
     return outcome.restrict(np.flatnonzero(weights))
 
 
-def _read_beside(values: Any, name: str, table: Table) -> Table:
+def read_beside(values: Any, name: str, table: Table) -> Table:
     column = read_vector(values, name)
     if column.n_rows != table.n_rows:
         raise InputError(
@@ -113,7 +160,7 @@ def _read_beside(values: Any, name: str, table: Table) -> Table:
     labelled = isinstance(values, pd.Series | pd.DataFrame)
     if labelled and isinstance(table.native, pd.DataFrame) and _shuffled(table.native, values):
         raise InputError(
-            f"X and {name} have the same index labels in another order. Pass "
+            f"X and {name} have some or all of the same index labels in another order. Pass "
             f"{name}.loc[X.index] to match rows by label, or {name}.to_numpy() to match "
             "them by position."
         )
@@ -124,18 +171,18 @@ def _shuffled(first: Any, second: Any) -> bool:
     ours, theirs = first.index, second.index
     if ours.equals(theirs) or ours.nlevels != theirs.nlevels:
         return False
-    return bool(ours.isin(theirs).all() and theirs.isin(ours).all())
+    return bool(ours.isin(theirs).any())
 
 
 def _read_weights(sample_weight: Any, table: Table, labels: Labels) -> Floats:
-    weights = _read_beside(sample_weight, "sample_weight", table).numbers(0)
+    weights = read_beside(sample_weight, "sample_weight", table).numbers(0)
     # An empty row has no weight either, and is left out anyway.
     weights = np.where(np.isnan(weights) & (labels.codes < 0), 0.0, weights)
     if not (valid := weights >= 0).all():
         row = int(valid.argmin())
         raise InputError(
-            f"sample_weight holds {weights[row]} at row position {row}. Weights are frequencies: "
-            "give every row zero or a positive number."
+            f"sample_weight holds {weights[row]} at row position {row}. "
+            "Give every row zero or a positive number."
         )
     return weights
 
@@ -143,9 +190,15 @@ def _read_weights(sample_weight: Any, table: Table, labels: Labels) -> Floats:
 def check_classes(classes: Sequence[Any], kind: Kind | None = None) -> None:
     """Refuse labels that are measurements, too many, gaps, or one class spelled in two ways."""
     if kind is Kind.NUMBER and (fraction := next((c for c in classes if c % 1), None)):
+        shares = (
+            " If it is the share of events among trials, give each group a row with y = 1 and a "
+            "row with y = 0, and pass the counts of events and of the rest as sample_weight."
+        )
         raise InputError(
             f"Unknown label type: y looks continuous (it holds {fraction}). Cut it into classes, "
             "or use the category dtype if these numbers are labels."
+            + shares
+            * (min(classes) >= 0 and max(classes) <= 1)
         )
     if len(classes) > MAX_CLASSES:
         raise InputError(

@@ -75,9 +75,7 @@ class SortedValues:
 
     @cached_property
     def _cumulative(self) -> Floats:
-        weights = self.row_weights
-        # Weights scaled to a small sum are shares, not counts: ranks need a row each on average.
-        return np.cumsum(weights / min(1.0, float(weights.mean())))
+        return np.cumsum(self.row_weights)
 
     def at_rank(self, rank: ArrayLike) -> Floats:
         """Give the value of the row at each zero-based rank."""
@@ -86,7 +84,7 @@ class SortedValues:
 
     def quantile(self, probability: ArrayLike) -> Floats:
         """Give quantiles as NumPy and R do by default, with a weight as that many rows."""
-        rank = np.multiply(probability, self._cumulative[-1] - 1)
+        rank = np.multiply(probability, max(self._cumulative[-1] - 1, 0))
         below = np.floor(rank)
         low, high = self.at_rank(below), self.at_rank(below + 1)
         return np.asarray(low + (rank - below) * (high - low))

@@ -1,9 +1,11 @@
 """The kinds of group: what becomes of one column, or of two."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -42,6 +44,11 @@ class Group(ABC):
     def code(self, rows: Rows) -> Sequence[Floats] | Floats:
         """Compute each term, with NaN for a gap that it does not fill."""
 
+    @property
+    def n_indicators(self) -> int:
+        """The number of terms, at the end, that mark gaps and codes."""
+        return 0
+
 
 @dataclass(frozen=True)
 class _OfOneColumn(Group, ABC):
@@ -69,6 +76,10 @@ class Shaped(_OfOneColumn):
 
     shape: Shape
 
+    @property
+    def n_indicators(self) -> int:
+        return self.shape.flagged + len(self.shape.codes)
+
     def term_names(self, names: Sequence[str]) -> list[str]:
         return [names[self.column] + suffix for suffix in self.shape.suffixes()]
 
@@ -80,20 +91,30 @@ class Shaped(_OfOneColumn):
                 f"Column {name!r} holds {values[outside.argmax()]:.12g}, outside its training "
                 f"range of {shape.low:.12g} to {shape.high:.12g} "
                 f"({counted(int(outside.sum()), 'such value')}). Correct the data, or set "
-                "out_of_range to 'clip' or 'extrapolate'."
+                "out_of_range to 'auto' or 'clip'."
             )
         terms, count = shape.apply(values, rows.out_of_range)
-        if count and rows.out_of_range == "extrapolate":
+        if count:
             rows.held[f"{name!r} ({shape.form.name})"] = count
         return terms
 
 
 @dataclass(frozen=True)
 class Levels(_OfOneColumn):
-    """A dummy for each level after the first, and if `flagged` one for a gap."""
+    """A dummy for each level after the first, and if `flagged` one for a gap.
+
+    An `unseen` level takes those terms, or is an error. Unless flagged, a `gap` takes those terms,
+    or stays a gap. Both are the training rows' average, if given.
+    """
 
     levels: tuple[Level, ...]
     flagged: bool = False
+    unseen: tuple[float, ...] | None = None
+    gap: tuple[float, ...] | None = None
+
+    @property
+    def n_indicators(self) -> int:
+        return int(self.flagged)
 
     @property
     def dummies(self) -> tuple[Level, ...]:
@@ -102,12 +123,12 @@ class Levels(_OfOneColumn):
 
     @cached_property
     def lookup(self) -> Floats:
-        """The terms (rows) of each level and then of a gap (columns)."""
+        """The terms (rows) of each level, then of an unseen level, then of a gap (columns)."""
         count = len(self.levels)
         lookup = np.eye(count + 1)[count - len(self.dummies) : count + self.flagged]
         if not self.flagged:
-            lookup[:, -1] = np.nan
-        return lookup
+            lookup[:, -1] = np.nan if self.gap is None else self.gap
+        return np.insert(lookup, count, np.nan if self.unseen is None else self.unseen, axis=1)
 
     def term_names(self, names: Sequence[str]) -> list[str]:
         name = names[self.column]
@@ -115,15 +136,42 @@ class Levels(_OfOneColumn):
             f"{name}_is_missing"
         ] * self.flagged
 
-    def code(self, rows: Rows) -> Floats:
+    def positions(self, rows: Rows) -> Ints:
+        """Give each row's column of `lookup`."""
         labels, known = plain_labels(rows.table, self.column, rows.which), set(self.levels)
-        if unseen := [level for level in labels.levels if level not in known]:
+        if self.unseen is None and (new := [v for v in labels.levels if v not in known]):
             raise InputError(
-                f"Column {rows.table.names[self.column]!r} holds {listing(unseen)}, which the "
-                f"model did not see in training; it knows {listing(self.levels)}. Map new levels "
-                "to known ones, or refit with them."
+                f"Column {rows.table.names[self.column]!r} holds {listing(new)}, which the model "
+                f"did not see in training; it knows {listing(self.levels)}. Map new levels to "
+                "known ones, or refit with unknown='average'."
             )
-        return self.lookup.take(labels.recode(self.levels), axis=1)
+        return labels.recode(self.levels, unseen=len(self.levels))
+
+    def code(self, rows: Rows) -> Floats:
+        return self.lookup.take(self.positions(rows), axis=1)
+
+
+@dataclass(frozen=True)
+class Product(Group):
+    """Each term of one column times each term of another, apart from their indicators."""
+
+    first: Group
+    second: Group
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return (*self.first.columns, *self.second.columns)
+
+    def pairs(self, terms_of: Callable[[Group], Any]) -> Iterator[tuple[Any, Any]]:
+        """Pair whatever stands for the two groups' terms: values, names or expressions."""
+        return product(*(terms_of(g)[: -g.n_indicators or None] for g in (self.first, self.second)))
+
+    def term_names(self, names: Sequence[str]) -> list[str]:
+        return [f"{a}:{b}" for a, b in self.pairs(lambda group: group.term_names(names))]
+
+    def code(self, rows: Rows) -> list[Floats]:
+        with np.errstate(over="ignore"):
+            return [a * b for a, b in self.pairs(lambda group: group.code(rows))]
 
 
 def plain_labels(table: Table, j: int, rows: Ints | slice) -> Labels:

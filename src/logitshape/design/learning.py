@@ -1,27 +1,43 @@
 """Learning the group through which a column enters a model, and refusing those that cannot."""
 
-from itertools import islice
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from logitshape._arrays import Floats, Ints
+from logitshape.data.codes import without_codes
 from logitshape.data.labels import numeric_text_message, spelling_variants
 from logitshape.data.schema import Schema
 from logitshape.data.table import Kind, Table
-from logitshape.design.groups import Group, Levels, Plain, plain_labels
+from logitshape.data.training import Outcome
+from logitshape.data.values import SortedValues
+from logitshape.design.groups import Group, Levels, Plain, Shaped, plain_labels
+from logitshape.design.shape import Shape
 from logitshape.design.spec import DesignSpec, is_numeric_array
 from logitshape.errors import InputError, listing
+from logitshape.transforms.classic import IDENTITY
+from logitshape.transforms.form import Form
 
 MAX_LEVELS = 200
+_NO_TERM = Form("identity", ())
 
 
-def learn_design(table: Table, rows: Ints | slice) -> DesignSpec:
-    """Give every column a linear term, or dummies for the levels in `rows`."""
+@dataclass(frozen=True)
+class CodingRules:
+    """What becomes of gaps, of levels that training did not see, and of each column's codes."""
+
+    missing: str = "error"
+    unknown: str = "error"
+    codes: Mapping[int, tuple[float, ...]] = field(default_factory=dict)
+
+
+def learn_design(table: Table, outcome: Outcome, rules: CodingRules) -> DesignSpec:
+    """Give every column a linear term, or dummies for the levels in the rows that count."""
     positions = range(len(table.names))
-    if is_numeric_array(table):
-        return DesignSpec(Schema.of(table), tuple(map(Plain, positions)))
-    return DesignSpec(Schema.of(table), tuple(learn_group(table, j, rows) for j in positions))
+    plain = is_numeric_array(table) and rules.missing != "indicator" and not rules.codes
+    groups = (Plain(j) if plain else learn_group(table, j, outcome, rules) for j in positions)
+    return DesignSpec(Schema.of(table), tuple(groups), complete_only=rules.missing == "drop")
 
 
 def unreadable(table: Table, j: int) -> str | None:
@@ -41,14 +57,14 @@ def unreadable(table: Table, j: int) -> str | None:
     return None if example is None else numeric_text_message({name: example})
 
 
-def learn_group(table: Table, j: int, rows: Ints | slice, *, fill_gaps: bool = False) -> Group:
-    """Describe column `j` from some rows, or say why it cannot be a predictor."""
+def learn_group(table: Table, j: int, outcome: Outcome, rules: CodingRules) -> Group:
+    """Describe column `j` from the rows that count, or say why it cannot be a predictor."""
     name, kind = table.names[j], table.kind(j)
     if kind is Kind.NUMBER:
-        return Plain(j)
+        return _learn_numbers(table, j, outcome, rules)
     if reason := unreadable(table, j):
         raise InputError(reason)
-    labels = plain_labels(table, j, rows)
+    labels = plain_labels(table, j, outcome.rows)
     levels: tuple[Any, ...] = labels.levels
     if len(levels) > MAX_LEVELS:
         raise InputError(
@@ -61,34 +77,31 @@ def learn_group(table: Table, j: int, rows: Ints | slice, *, fill_gaps: bool = F
             f"{listing(variants)}. Spell each in one way, for example with "
             ".str.strip().str.lower(), or use the category dtype if they are distinct."
         )
-    flagged = fill_gaps and bool((labels.codes < 0).any())
-    return Levels(j, levels, flagged) if levels or flagged else Plain(j)
+    fills = rules.missing == "indicator"
+    group = Levels(j, levels, fills and bool((labels.codes < 0).any()))
+    if not (levels or group.flagged):
+        return Plain(j)
+    if not fills and rules.unknown == "error":
+        return group
+    counts = np.bincount(labels.codes + 1, outcome.row_weights(), len(levels) + 1)
+    average = group.lookup[:, : len(levels)] @ counts[1:]
+    average[len(group.dummies) :] = counts[0]
+    terms = tuple((average / counts[int(not fills) :].sum()).tolist())
+    unseen = terms if rules.unknown == "average" else None
+    return replace(group, unseen=unseen, gap=terms if fills and not group.flagged else None)
 
 
-def advise_filling(design: DesignSpec, terms: Floats) -> str:
-    """Say how to fill the gaps in some terms. The selector fills only continuous columns."""
-    continuous, empty, commonest = [], [], {}
-    for name, group, part in zip(design.schema.names, design.groups, design.slices, strict=True):
-        if not (gaps := np.isnan(terms[part.start])).any():
-            continue
-        seen = terms[part][:, ~gaps]
-        values, counts = np.unique(seen[0], return_counts=True)
-        if isinstance(group, Levels):
-            counts = np.append(seen.shape[1] - seen.sum(), seen.sum(axis=1))
-            commonest[name] = group.levels[counts[-len(group.levels) :].argmax()]
-        elif len(values) > 2:
-            continuous.append(name)
-        elif len(values):
-            commonest[name] = values[counts.argmax()].item()
-        else:
-            empty.append(name)
-    advice = [f"Leave out {listing(empty)}, with no value at all."] if empty else []
-    if continuous:
-        advice.append(f"TransformSelector(missing='indicator') can fill {listing(continuous)}.")
-    if commonest:
-        advice.append(
-            "TransformSelector leaves the gaps in two-valued and categorical columns: give "
-            "those a level of their own, or the most frequent value, as with "
-            f"X.fillna({dict(islice(commonest.items(), 10))})."
-        )
-    return " ".join(advice)
+def _learn_numbers(table: Table, j: int, outcome: Outcome, rules: CodingRules) -> Group:
+    codes, fills = rules.codes.get(j, ()), rules.missing == "indicator"
+    if not (fills or codes):
+        return Plain(j)
+    values = table.numbers(j)[outcome.rows]
+    weights = None if outcome.weights is None else outcome.row_weights()
+    seen = SortedValues.of(np.array(without_codes(values, codes)), weights)
+    seen = seen if len(seen.values) else SortedValues(np.zeros(1))
+    low, high, median = float(seen.values[0]), float(seen.values[-1]), float(seen.quantile(0.5))
+    flagged = fills and bool(np.isnan(values).any())
+    # Where a column is one value or else marked, the indicators say all that it does.
+    form = _NO_TERM if low == high and (flagged or codes) else IDENTITY.form
+    fill, code_fill = median if fills else None, median if codes else None
+    return Shaped(j, Shape(form, low, high, fill, flagged, codes, code_fill))

@@ -1,15 +1,15 @@
 """The design: learned once, and replayed on any table with the same columns."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from logitshape._arrays import Floats, Ints
+from logitshape._arrays import Floats, Ints, Mask
 from logitshape.data.schema import Schema, unique_name
-from logitshape.data.table import Table, read_table
+from logitshape.data.table import Kind, Table, read_table
 from logitshape.design.groups import Group, Plain, Rows
 from logitshape.errors import RangeWarning, counted, warn
 
@@ -29,13 +29,15 @@ class DesignSpec:
     """Ordered groups of terms, over the columns of `schema`.
 
     In a Pipeline those columns come from a `source`: the design of the selector before, or
-    other steps, of which only ``transform`` is known.
+    other steps, of which only ``transform`` is known. Under `complete_only`, a row with a gap
+    has NaN for all terms, whatever else it holds.
     """
 
     schema: Schema
     groups: tuple[Group, ...]
     out_of_range: str = "extrapolate"
     source: Any = None
+    complete_only: bool = False
 
     @cached_property
     def group_terms(self) -> list[list[str]]:
@@ -106,7 +108,15 @@ class DesignSpec:
 
     def matrix(self, table: Table, which: Ints | slice = slice(None)) -> Floats:
         """Give the terms of a table that has been checked, in shape (terms, rows)."""
-        if is_numeric_array(table) and all(type(group) is Plain for group in self.groups):
+        if self.complete_only and (gaps := incomplete_rows(table)[which]).any():
+            terms = np.full((len(self.terms), len(gaps)), np.nan)
+            terms[:, ~gaps] = self._code(table, np.arange(table.n_rows)[which][~gaps])
+            return terms
+        return self._code(table, which)
+
+    def _code(self, table: Table, which: Ints | slice) -> Floats:
+        whole = is_numeric_array(table) and len(self.groups) == len(table.names)
+        if whole and all(type(group) is Plain for group in self.groups):
             terms = _transposed(table.native[which])
             if terms is not None:
                 return terms
@@ -118,12 +128,23 @@ class DesignSpec:
         _warn_held(rows.held)
         return terms
 
-    def describe_gaps(self, terms: Floats) -> str:
-        """Name the features that have gaps in some terms, with their counts."""
-        counts = {f.name: int(np.isnan(terms[f.terms[0]]).sum()) for f in self.features}
-        found = [f"{name!r} ({counted(n, 'row')})" for name, n in counts.items() if n]
-        more = f" and {len(found) - 10} more columns" if len(found) > 10 else ""
-        return f"X has missing values (NaN) in {', '.join(found[:10])}{more}."
+
+def _gaps(table: Table, j: int) -> Mask:
+    numeric = table.kind(j) is Kind.NUMBER
+    return np.isnan(table.floats(j)) if numeric else table.labels(j).codes < 0
+
+
+def incomplete_rows(table: Table) -> Mask:
+    """Say which rows have a gap in any column."""
+    return reduce(np.logical_or, (_gaps(table, j) for j in range(len(table.names))))
+
+
+def describe_gaps(table: Table, rows: Ints | slice = slice(None)) -> str:
+    """Name the columns that have gaps in some rows, with their counts."""
+    counts = {name: int(_gaps(table, j)[rows].sum()) for j, name in enumerate(table.names)}
+    found = [f"{name!r} ({counted(n, 'row')})" for name, n in counts.items() if n]
+    more = f" and {len(found) - 10} more columns" if len(found) > 10 else ""
+    return f"X has missing values (NaN) in {', '.join(found[:10])}{more}."
 
 
 def _warn_held(held: dict[str, int]) -> None:

@@ -119,7 +119,7 @@ class Study:
         self, selector: Any, X: Any, y: Any, sample_weight: Any = None, event: Hashable = None
     ) -> None:
         self.state = fitted_selector(selector)
-        self.table, self.outcome = read_training(X, y, sample_weight)
+        self.table, self.outcome = read_training(X, y, sample_weight, selector.weighting)
         self.state.design.schema.check(self.table, selector)
         self.settings = Settings.of(selector, self.table)
         classes = self.outcome.classes
@@ -131,7 +131,7 @@ class Study:
             # With two classes the choice changes no score, so follow LogisticModel.
             self.reference = 0
         else:
-            self.reference = reference_position(classes, self.outcome.totals, selector.reference)
+            self.reference = reference_position(self.outcome, self.settings)
         if wanted == self.reference:
             raise ParameterError(f"event={event!r} is the reference class; choose another.")
         others = [code for code in range(len(classes)) if code != self.reference]

@@ -41,18 +41,18 @@ class Rates(NamedTuple):
 def _group_starts(sample: SortedValues, groups: int) -> Ints:
     weights = sample.row_weights
     before = np.append(0.0, np.cumsum(weights))
-    # Weights may be shares, so a row is at most the mean weight of a value.
-    least = LEAST_GROUP * min(1.0, float(weights.mean()))
     # A value that fills a group by itself, or a spike at zero, is not mixed with its neighbours,
     # and does not use up the groups of the others.
     spike = (weights >= before[-1] / groups) | (sample.values == 0)
-    spike &= (weights >= least) & (groups > 1)
+    spike &= (weights >= LEAST_GROUP) & (groups > 1)
     spikes, rest = np.flatnonzero(spike), np.append(0.0, np.cumsum(weights * ~spike))
-    count = max(1, min(groups - len(spikes), int(rest[-1] // (2 * least))))
+    count = max(1, min(groups - len(spikes), int(rest[-1] // (2 * LEAST_GROUP))))
     cuts = rest.searchsorted(np.arange(1, count) * rest[-1] / count * (1 - 1e-12))
     starts = [0]
     for cut in np.unique(np.concatenate((cuts, spikes, spikes + 1))).tolist():
-        if min(before[cut] - before[starts[-1]], before[-1] - before[cut]) >= least * (1 - 1e-12):
+        if min(before[cut] - before[starts[-1]], before[-1] - before[cut]) >= LEAST_GROUP * (
+            1 - 1e-12
+        ):
             starts.append(cut)
     return np.array(starts)
 
@@ -86,8 +86,7 @@ class Dots(NamedTuple):
     @classmethod
     def of(cls, sample: SortedValues, fences: tuple[float, float]) -> "Dots":
         """Take every row, or an even share of very many, which keeps their concentration."""
-        # Weights below one would skip values, so ranks are counted as `at_rank` counts them.
-        total = round(max(sample.total, len(sample.values)))
+        total = max(round(sample.total), 2)
         ranks = thin(total, MAX_DOTS)
         values = sample.at_rank(ranks)
         values[[0, -1]] = sample.values[[0, -1]]

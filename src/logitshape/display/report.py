@@ -105,7 +105,9 @@ def html_report(
         parts["methods"].append(wording.model_methods(state, names, bool(studies)))
         parts["checks"] = []
         if checks:
-            findings = check_table(state.design.read(X), y, sample_weight, state.design.source)
+            findings = check_table(
+                state.design.read(X), y, sample_weight, state.sample.weighting, state.design.source
+            )
             parts["checks"] = list(contents.checks_part(findings, observations))
     page = _render(title=heading if title is None else title, **parts)
     if target is not None:

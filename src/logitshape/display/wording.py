@@ -36,6 +36,7 @@ _FORMS = {
     },
 }
 _RANGE_RULES = {
+    "auto": "follow a form that goes straight on or flattens, and are otherwise held at its ends",
     "extrapolate": "follow the formula, or take the nearest training value where it has no meaning",
     "clip": "are held at its ends",
     "error": "are refused",
@@ -63,6 +64,8 @@ def form_words(name: str) -> str:
     if (stem := name.removesuffix("+is_zero")) != name:
         shaped = "a straight line" if stem == "identity" else form_words(stem)
         return f"{shaped}, with a separate term for zeros"
+    if (stem := name.removesuffix("_floored")) != name:
+        return f"{form_words(stem)}, with zeros taken as the nearest other value"
     if name.startswith("fp("):
         return f"the fractional polynomial {name}"
     return _FORMS.get(name, f"the form {name}")

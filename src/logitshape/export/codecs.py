@@ -4,9 +4,9 @@ import math
 import re
 import reprlib
 import sys
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from numbers import Real
-from operator import attrgetter
+from operator import attrgetter, itemgetter, methodcaller
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -178,6 +178,21 @@ def either(wanted: str, *options: tuple[Any, Any, Codec]) -> Codec:
     return Codec(lambda value: convert(0, value), lambda data: convert(1, data))
 
 
+def tagged(kinds: Mapping[str, tuple[type, Codec]]) -> Codec:
+    """One of several records, each for an exact type, which the field ``kind`` tells apart."""
+
+    def write(value: Any) -> dict[str, Any]:
+        kind = next(name for name, (held, _) in kinds.items() if type(value) is held)
+        return {"kind": kind, **kinds[kind][1].write(value)}
+
+    def read(data: Any) -> Any:
+        expect(isinstance(data, dict), "an object", data)
+        require("kind" in data, "'kind' is missing")
+        return kinds[choice(kinds).read(data.pop("kind"))][1].read(data)
+
+    return Codec(write, read)
+
+
 def itself(value: Any) -> Any:
     """Give the value, as the source of a field that holds all of it."""
     return value
@@ -206,3 +221,10 @@ def distinct(item: Codec, least: int) -> Codec:
         return tuple(values)
 
     return sequence(item, least, build)
+
+
+def by_column(field: str, value: Codec) -> Codec:
+    """A dict whose keys are columns, as a list: JSON's own keys can only be text."""
+    fields = {"column": (LABEL, itemgetter(0)), field: (value, itemgetter(1))}
+    entries = sequence(record(lambda **entry: tuple(entry.values()), **fields), build=dict)
+    return record(lambda by_column: by_column, by_column=(entries, methodcaller("items")))

@@ -29,16 +29,6 @@ _TOO_DEEP = f"the text is nested more than {MAX_DEPTH} levels deep"
 _NOT_STRUCTURE = re.compile(r'(?:[^][{}"]++|"(?:[^"\\]++|\\.)*+"?)++', re.DOTALL)
 
 
-def _write_estimator(estimator: Any) -> dict[str, Any]:
-    kind, codec = next((k, codec) for k, (t, codec) in _KINDS.items() if type(estimator) is t)
-    return {"kind": kind, **codec.write(estimator)}
-
-
-def _read_estimator(data: Any) -> Any:
-    require("kind" in data, "'kind' is missing")
-    return _KINDS[c.choice(_KINDS).read(data.pop("kind"))][1].read(data)
-
-
 def _pipeline(steps: list[tuple[str, Any]], transform_input: Any, verbose: bool) -> Pipeline:
     expect_distinct([name for name, _ in steps], "step name")
     pipeline = Pipeline(steps, verbose=verbose)
@@ -53,7 +43,11 @@ def _transform_input(pipeline: Pipeline) -> Any:
     return None if given == Pipeline([]).transform_input else given
 
 
-_ESTIMATOR = Codec(_write_estimator, _read_estimator)
+_KINDS: dict[str, tuple[type, Codec]] = {
+    "selector": (TransformSelector, SELECTOR),
+    "model": (LogisticModel, MODEL),
+}
+_ESTIMATOR = c.tagged(_KINDS)
 _STEP = c.record(
     lambda name, estimator: (name, estimator),
     name=(c.TEXT, itemgetter(0)),
@@ -70,11 +64,7 @@ _PIPELINE = c.record(
     transform_input=(c.optional(c.sequence(c.TEXT, build=list)), _transform_input),
     verbose=(c.FLAG, lambda pipeline: bool(pipeline.verbose)),
 )
-_KINDS: dict[str, tuple[type, Codec]] = {
-    "selector": (TransformSelector, SELECTOR),
-    "model": (LogisticModel, MODEL),
-    "pipeline": (Pipeline, _PIPELINE),
-}
+_KINDS["pipeline"] = (Pipeline, _PIPELINE)
 
 
 def to_json(obj: Any) -> str:

@@ -1,18 +1,17 @@
 """The stored form of a ``LogisticModel``. docs/json-format.md describes every field."""
 
 import math
-from collections.abc import Hashable
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from logitshape.data.schema import Schema
-from logitshape.design.groups import Level, Levels, Plain
-from logitshape.design.spec import DesignSpec
+from logitshape.data.weights import WEIGHTINGS
+from logitshape.design.groups import Group
 from logitshape.export import codecs as c
 from logitshape.export.codecs import expect, require
-from logitshape.export.selector_format import COLUMNS
+from logitshape.export.design_format import COLUMNS, GROUPS, SPECIAL, checked_design
 from logitshape.fitted import fitted, restore
 from logitshape.inference.equation import Equation
 from logitshape.inference.fitted_model import FittedModel, Method, Sample
@@ -34,17 +33,15 @@ _COUNTS = c.array(c.number(0.0, _MOST_ROWS), 2)
 def _model(
     parameters: LogisticModel,
     schema: Schema,
-    levels: tuple[tuple[Level, ...] | None, ...],
+    groups: tuple[Group, ...],
     sample: Sample,
     classification: dict[str, Any],
     calibration: dict[str, Any],
     **fields: Any,
 ) -> Any:
-    require(len(levels) == len(schema.names), "levels and columns differ in number")
+    require(groups, "there is no group")
     state = FittedModel(
-        design=DesignSpec(
-            schema, tuple(Levels(j, v) if v else Plain(j) for j, v in enumerate(levels))
-        ),
+        design=checked_design(schema, groups, complete_only=parameters.missing == "drop"),
         sample=sample,
         classification=ClassificationTable(sample.classes, **classification),
         calibration=HosmerLemeshow(sample.classes, **calibration),
@@ -92,10 +89,6 @@ def _check_values(state: FittedModel) -> None:
         raise c.Unfit(f"the model's tables cannot be computed ({error})") from None
 
 
-def _levels(state: FittedModel) -> list[tuple[Hashable, ...] | None]:
-    return [getattr(group, "levels", None) for group in state.design.groups]
-
-
 _METHODS = {method.name.lower(): method for method in Method}
 _STORED = c.record(
     _model,
@@ -105,13 +98,21 @@ _STORED = c.record(
             reference=c.optional(c.LABEL),
             threshold=_SHARE,
             firth=c.FLAG,
-            missing=c.choice(("error", "drop")),
+            missing=c.choice(("error", "drop", "indicator")),
+            unknown=c.choice(("error", "average")),
+            special=SPECIAL,
+            separation=c.choice(("shrink", "limit")),
+            ridge=c.either(
+                "a ridge", (str, str, c.choice(("auto",))), (object, object, c.NONNEGATIVE)
+            ),
+            covariance=c.choice(("auto", "model", "robust")),
+            weighting=c.choice(WEIGHTINGS),
             confidence=_LEVEL,
         ),
         "parameters",
     ),
     columns=(COLUMNS, "design.schema"),
-    levels=(c.sequence(c.optional(c.distinct(c.LABEL, 1))), _levels),
+    groups=(GROUPS, "design.groups"),
     sample=(
         c.record(
             Sample,
@@ -123,6 +124,8 @@ _STORED = c.record(
             n_unlabelled=c.COUNT,
             digest=c.TEXT,
             term_means=(c.array(c.FINITE, 1), "means"),
+            weighting=c.choice(WEIGHTINGS),
+            sampling=c.FLAG,
         ),
         "sample",
     ),
@@ -138,7 +141,10 @@ _STORED = c.record(
         "equation",
     ),
     method=c.Codec(lambda m: m.name.lower(), lambda word: _METHODS[c.choice(_METHODS).read(word)]),
-    edf=c.array(c.number(0.0, _MOST_ROWS), 1),
+    edf=c.array(c.number(-_MOST_ROWS, _MOST_ROWS), 1),
+    ridge=c.NONNEGATIVE,
+    robust=c.FLAG,
+    n_clusters=c.COUNT,
     deviance=c.NONNEGATIVE,
     null_deviance=c.number(math.ulp(0.0)),
     converged=c.FLAG,

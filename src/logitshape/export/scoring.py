@@ -8,10 +8,10 @@ import numpy as np
 from sqlglot import exp
 
 from logitshape._arrays import Floats
-from logitshape.design.groups import Group, Levels, Shaped
+from logitshape.design.groups import Group, Levels, Plain, Product, Shaped
 from logitshape.design.shape import Shape
 from logitshape.design.spec import DesignSpec
-from logitshape.export.dialect import Database, Sql, arithmetic, as_double, case, is_known
+from logitshape.export.dialect import Database, Sql, arithmetic, as_double, case, function, is_known
 from logitshape.export.formula_sql import FormulaWriter, Value, bounds
 from logitshape.export.query import Query, Stage
 from logitshape.export.steps import exportable
@@ -47,9 +47,9 @@ def write_query(obj: object, table: Sequence[str], dialect: str, keep: Sequence[
     query = Query(database, [*inputs, *names])
     features = [Column(name, query.column(name)) for name in inputs]
     for position, design in enumerate(stages[:-1] if model else stages):
-        features = _Shaper(query, position).transform(design, features)
+        features = _Shaper(query, position, design, features).transform()
     if model:
-        results = _Scorer(query, len(stages)).probabilities(model, features)
+        results = _Scorer(query, len(stages), model.design, features).probabilities(model)
     else:
         results = [feature.sql for feature in features]
     values = dict(zip(names, [*map(query.column, keep), *results], strict=True))
@@ -61,11 +61,16 @@ def _probability_names(model: FittedModel) -> list[str]:
     return [f"probability_{c}" for c in classes] if len(classes) > 2 else ["probability"]
 
 
-class _StepWriter:
-    def __init__(self, query: Query, position: int) -> None:
-        self.query, self.position = query, position
+class _Shaper:
+    """Writes the terms of one design, whose columns are the `features`."""
+
+    def __init__(
+        self, query: Query, position: int, design: DesignSpec, features: Sequence[Column]
+    ) -> None:
+        self.query, self.position, self.design, self.features = query, position, design, features
         self.database = query.database
         self.number = query.database.number
+        self._written: dict[Group, list[Column]] = {}
 
     def define(self, phase: int, title: str, name: str, value: Sql, shared: bool = False) -> Sql:
         return self.query.define(Stage((self.position, phase), title, shared), name, value)
@@ -79,19 +84,66 @@ class _StepWriter:
         column = self.query.define(Stage((-1,), "numbers"), f"{feature.name}_value", number)
         return feature._replace(sql=column, gap=self.database.is_gap(column))
 
-
-class _Shaper(_StepWriter):
-    def transform(self, design: DesignSpec, features: Sequence[Column]) -> list[Column]:
+    def transform(self) -> list[Column]:
         """Mirror ``DesignSpec.apply``."""
-        results = []
-        for group, names in zip(design.groups, design.group_terms, strict=True):
-            feature = features[group.columns[0]]
-            if isinstance(group, Shaped):
-                read = self.read(feature, shared=True)
-                results += self._apply(read, group.shape, names, design.out_of_range)
-            else:
-                results.append(feature)
-        return results
+        return [
+            column
+            for group in self.design.groups
+            for column in (
+                [self.features[group.column]] if isinstance(group, Plain) else self.terms(group)
+            )
+        ]
+
+    def terms(self, group: Group) -> list[Column]:
+        """Mirror ``Group.code``."""
+        if group not in self._written:
+            self._written[group] = self._code(group, group.term_names(self.design.schema.names))
+        return self._written[group]
+
+    def _code(self, group: Group, names: Sequence[str]) -> list[Column]:
+        feature = self.features[group.columns[0]]
+        if isinstance(group, Product):
+            pairs = group.pairs(self.terms)
+            return [
+                Column(name, arithmetic(exp.Mul, a.sql, b.sql), True, _either(a.gap, b.gap))
+                for name, (a, b) in zip(names, pairs, strict=True)
+            ]
+        if isinstance(group, Levels):
+            gap = self._is_blank(group) if np.isnan(group.lookup[0, -1]) else None
+            rows = zip(names, group.lookup, strict=True)
+            return [Column(name, as_double(self.by_level(group, r)), True, gap) for name, r in rows]
+        if isinstance(group, Shaped):
+            read = self.read(feature, shared=True)
+            return self._apply(read, group.shape, names, self.design.out_of_range)
+        read = self.read(feature)
+        if not feature.computed:
+            finite = case((self.database.is_finite(read.sql), read.sql))
+            read = read._replace(sql=self.define(0, "terms", f"{feature.name}_finite", finite))
+        return [read._replace(computed=True)]
+
+    def by_level(self, group: Levels, values: Floats) -> Sql:
+        """Give one value for each column of the group's ``lookup``; NULL in the place of NaN."""
+        (name, column, *_), (*known, unseen, gap) = self.features[group.column], values
+        result = exp.null()
+        if known:
+            result = self.database.by_level(
+                name, column, group.levels, list(map(self.number, known))
+            )
+        if np.isnan([unseen, gap]).all():
+            return result
+        if not np.isnan(unseen):
+            result = function("COALESCE", result, self.number(unseen))
+        return case((self._is_blank(group), self.number(gap)), default=result)
+
+    def _is_blank(self, group: Levels) -> Sql:
+        """Be true for what Python reads as a gap among labels: NULL, NaN, or only spaces."""
+        column = self.features[group.column].sql
+        if group.levels and all(isinstance(level, float) for level in group.levels):
+            return self.database.is_gap(column)
+        if not any(isinstance(level, str) for level in group.levels):
+            return column.is_(exp.null())
+        length = exp.Length(this=exp.Trim(this=exp.cast(column, exp.DataType.Type.VARCHAR)))
+        return function("COALESCE", length, exp.Literal.number(0)).eq(0)
 
     def _apply(
         self, feature: Column, shape: Shape, names: Sequence[str], rule: str
@@ -112,10 +164,13 @@ class _Shaper(_StepWriter):
             columns = self._mended(feature.name, terms, held, shape)
         gap = feature.gap if shape.fill is None else None
         results = [Column(n, c, True, gap) for n, c in zip(names, columns, strict=False)]
-        if shape.flagged:
-            branches = [(feature.gap, self.number(1))] if feature.gap else []
+        marks = [feature.gap] * shape.flagged + [
+            feature.sql.eq(self.number(c)) for c in shape.codes
+        ]
+        for name, mark in zip(names[len(results) :], marks, strict=True):
+            branches = [(mark, self.number(1))] if mark else []
             flag = case(*branches, (is_known(held), self.number(0)))
-            results.append(Column(names[-1], as_double(flag), True))
+            results.append(Column(name, as_double(flag), True, gap))
         return results
 
     def _held(self, feature: Column, shape: Shape, rule: str) -> Sql:
@@ -124,6 +179,10 @@ class _Shaper(_StepWriter):
         branches = []
         if shape.fill is not None and feature.gap:
             branches.append((feature.gap, self.number(shape.fill)))
+        if shape.code_fill is not None:
+            branches.append(
+                (value.isin(*map(self.number, shape.codes)), self.number(shape.code_fill))
+            )
         if rule == "error":
             return case(*branches, (value.between(self.number(floor), self.number(ceiling)), value))
         branches.append((self.database.is_finite(value).not_(), exp.null()))
@@ -154,6 +213,10 @@ class _Shaper(_StepWriter):
         ]
 
 
+def _either(first: Sql, second: Sql) -> Sql:
+    return exp.or_(first, second) if first and second else first or second
+
+
 def _hides_null(node: Formula | float) -> bool:
     """Say whether a formula's SQL may give a number for a NULL input."""
     return isinstance(node, Formula) and (
@@ -161,44 +224,38 @@ def _hides_null(node: Formula | float) -> bool:
     )
 
 
-class _Scorer(_StepWriter):
-    def probabilities(self, model: FittedModel, features: Sequence[Column]) -> list[Sql]:
+class _Scorer(_Shaper):
+    def probabilities(self, model: FittedModel) -> list[Sql]:
         """Mirror ``Equation.probabilities``: the event's, or each class's in sorted order."""
-        groups, equation = model.design.groups, model.equation
-        columns = [self._input(*pair) for pair in zip(features, groups, strict=True)]
+        equation, groups = (
+            model.equation,
+            list(zip(self.design.groups, self.design.slices, strict=True)),
+        )
         binary, log_odds = len(model.classes) == 2, {}
         for event, coef in zip(model.classes[1:], equation.coef, strict=True):
             parts = [
-                self._part(feature.name, group, column, equation.centre[terms], coef[1:][terms])
-                for feature, group, column, terms in zip(
-                    features, groups, columns, model.design.slices, strict=True
-                )
+                part
+                for group, terms in groups
+                for part in self._parts(group, equation.centre[terms], coef[1:][terms])
             ]
             total = _add_up([self.number(coef[0]), *parts])
             name = "log_odds" if binary else f"log_odds_{event}"
-            log_odds[event] = self.define(1, "equation", name, total, shared=not binary)
+            log_odds[event] = self.define(5, "equation", name, total, shared=not binary)
         if binary:
             return [self._logistic(*log_odds.values())]
         shares = self._softmax(model.classes[0], log_odds)
         return [shares[label] for label in sorted_classes(model.classes)]
 
-    def _input(self, feature: Column, group: Group) -> Sql:
-        if isinstance(group, Levels) and not feature.computed:
-            return feature.sql
-        column = self.read(feature).sql
-        if feature.computed:
-            return column
-        finite = case((self.database.is_finite(column), column))
-        return self.define(0, "terms", f"{feature.name}_finite", finite)
-
-    def _part(self, name: str, group: Group, column: Sql, centre: Floats, coef: Floats) -> Sql:
-        """Give one predictor's share of the log-odds; NULL for a gap or an unseen level."""
-        if not isinstance(group, Levels):
-            shift = exp.Add if centre[0] < 0 else exp.Sub
-            centred = arithmetic(shift, column, self.number(abs(centre[0])))
-            return arithmetic(exp.Mul, self.number(coef[0]), centred)
-        effects = coef @ group.lookup[:, :-1] - centre @ coef
-        return self.database.by_level(name, column, group.levels, list(map(self.number, effects)))
+    def _parts(self, group: Group, centre: Floats, coef: Floats) -> list[Sql]:
+        """Give one group's share of the log-odds; NULL where Python has no value."""
+        if isinstance(group, Levels):
+            return [self.by_level(group, coef @ group.lookup - centre @ coef)]
+        parts = []
+        for term, middle, slope in zip(self.terms(group), centre, coef, strict=True):
+            shift = exp.Add if middle < 0 else exp.Sub
+            centred = arithmetic(shift, term.sql, self.number(abs(middle)))
+            parts.append(arithmetic(exp.Mul, self.number(slope), centred))
+        return parts
 
     def _logistic(self, log_odds: Sql) -> Sql:
         one, limit = self.number(1), self.number(_EXP_LIMIT)
@@ -214,13 +271,13 @@ class _Scorer(_StepWriter):
         zero = self.number(0)
         finite = exp.and_(*map(self.database.is_finite, log_odds.values()))
         top = case((finite, self.database.extreme("max", zero, *log_odds.values())))
-        top = self.define(2, "largest", "top", top, shared=True)
+        top = self.define(6, "largest", "top", top, shared=True)
         weights = {}
         for label, value in {reference: zero, **log_odds}.items():
             below = arithmetic(exp.Sub, value, top)
             weight = case((below < self.number(-_EXP_LIMIT), zero), default=exp.Exp(this=below))
-            weights[label] = self.define(3, "weights", f"weight_{label}", weight, shared=True)
-        total = self.define(4, "totals", "total", _add_up(list(weights.values())))
+            weights[label] = self.define(7, "weights", f"weight_{label}", weight, shared=True)
+        total = self.define(8, "totals", "total", _add_up(list(weights.values())))
         return {label: arithmetic(exp.Div, weight, total) for label, weight in weights.items()}
 
 

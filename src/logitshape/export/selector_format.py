@@ -3,103 +3,25 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from operator import itemgetter
 from types import SimpleNamespace
 from typing import Any, get_args
 
-import numpy as np
-
 from logitshape.data.container import own_container
 from logitshape.data.schema import Schema
-from logitshape.design.shape import RANGE_RULES, Shape
+from logitshape.data.weights import WEIGHTINGS
+from logitshape.design.groups import Group, Shaped
+from logitshape.design.shape import RANGE_RULES
 from logitshape.export import codecs as c
-from logitshape.export.codecs import Codec, Unfit, expect, expect_distinct, require
+from logitshape.export.codecs import Codec, Unfit, expect_distinct, require
+from logitshape.export.design_format import COLUMNS, GROUPS, SPECIAL, TERMS, checked_design
 from logitshape.fitted import fitted_selector, restore
 from logitshape.selection.criteria import CRITERIA, criterion_named
 from logitshape.selection.fitted_selector import FittedSelector
 from logitshape.selection.results import Score, Selection, Status
 from logitshape.selector import TransformSelector
 from logitshape.transforms.catalog import TRANSFORMS
-from logitshape.transforms.form import Barrier, Form
-from logitshape.transforms.formula import OPERATIONS, Formula, x
+from logitshape.transforms.formula import Formula
 from logitshape.transforms.transform import Domain, Transform
-
-_HEADERS = {"text": (True, True), "other": (True, False), "none": (False, False)}
-
-
-def _headers(schema: Schema) -> str:
-    return next(word for word, flags in _HEADERS.items() if flags == (schema.named, schema.text))
-
-
-def _schema(names: tuple[str, ...], headers: str, durations: tuple[str, ...]) -> Schema:
-    if headers == "none":
-        expect(names == tuple(f"x{j}" for j in range(len(names))), "x0, x1, ...", names)
-    expect(set(durations) <= set(names), "durations that are among the names", durations)
-    return Schema(names, *_HEADERS[headers], durations)
-
-
-COLUMNS = c.record(
-    _schema,
-    names=c.distinct(c.TEXT, 1),
-    headers=(c.choice(_HEADERS), _headers),
-    durations=c.distinct(c.TEXT, 0),
-)
-
-
-def _write_formula(formula: Formula) -> Any:
-    return "x" if formula.op == "x" else [formula.op, *_ARGUMENTS.write(formula.args)]
-
-
-def _read_formula(data: Any) -> Formula:
-    if data == "x":
-        return x
-    expect(isinstance(data, list) and data, '"x" or a list that starts with an operation', data)
-    arity = OPERATIONS[c.choice(OPERATIONS).read(data[0])].arity
-    expect(len(data) == 1 + arity, f"{data[0]} with {arity} arguments", data)
-    return Formula(data[0], _ARGUMENTS.read(data[1:]))
-
-
-_FORMULA = Codec(_write_formula, _read_formula)
-_ARGUMENTS = c.sequence(
-    c.either(
-        "a formula or a number",
-        (Formula, list, _FORMULA),
-        ((), str, Codec(c.itself, lambda word: x if word == "x" else c.ANY_NUMBER.read(word))),
-        ((int, float), (int, float), c.ANY_NUMBER),
-    )
-)
-_TERMS = c.sequence(_FORMULA, 1)
-
-
-def _shape(form: Form, low: float, high: float, fill: float | None, flagged: bool) -> Shape:
-    require(low <= high, "low is above high")
-    require(fill is None or low <= fill <= high, "fill is outside the training range")
-    try:
-        with np.errstate(all="ignore"):
-            ends = form.evaluate(np.array([low, high]))
-    except (ArithmeticError, ValueError) as error:
-        raise Unfit(f"a term cannot be computed ({error})") from None
-    require(all(np.shape(term) == (2,) for term in ends), "a term does not depend on x")
-    require(np.isrealobj(ends), "a term is not a real number")
-    require(np.isfinite(ends).all(), "a term is not finite at low or high")
-    return Shape(form, low, high, fill, flagged)
-
-
-_SHAPE = c.record(
-    _shape,
-    form=c.record(
-        Form,
-        name=c.TEXT,
-        terms=_TERMS,
-        barrier=c.optional(c.record(Barrier, at=c.FINITE, kind=c.choice(("pole", "root")))),
-        searched_df=(c.COUNT, "searched"),
-        same_fit_as=(c.TEXT, "model"),
-    ),
-    low=c.FINITE,
-    high=c.FINITE,
-    fill=c.optional(c.FINITE),
-    missing_indicator=(c.FLAG, "flagged"),
-)
 
 _TOTAL = c.number(0.0, math.inf, nan=True)
 _STATUS = c.choice([status.value for status in Status])
@@ -122,15 +44,15 @@ def _selection(**fields: Any) -> Selection:
     names = [score.transform for score in selection.scores]
     expect_distinct(names, "candidate")
     require(len(selection.values) <= len(names), "there are more criterion values than scores")
-    if selection.shape:
-        ranked = names[: len(selection.values)]
-        require(selection.shape.form.name in ranked, "the chosen form is not a ranked candidate")
+    ranked = names[: len(selection.values)]
+    require(selection.chosen in (None, *ranked), "the chosen form is not a ranked candidate")
     return selection
 
 
 _SELECTION = c.record(
     _selection,
-    chosen=(c.optional(_SHAPE), "shape"),
+    chosen=c.optional(c.TEXT),
+    fixed=c.FLAG,
     scores=c.sequence(_SCORE, 1),
     criterion_values=(c.sequence(c.ANY_NUMBER), "values"),
     n_missing=_TOTAL,
@@ -152,18 +74,18 @@ def _refused(what: str, example: str) -> Codec:
 
 
 def _transform(name: str, terms: tuple[Formula, ...], domain: Domain) -> Transform:
-    require(name, "the name is empty")
+    require(name and terms, "the name or the list of terms is empty")
     return Transform(name, terms, domain)
 
 
 _OWN_TRANSFORM = c.record(
-    _transform, name=c.TEXT, terms=(_TERMS, "form.terms"), domain=c.choice(get_args(Domain))
+    _transform, name=c.TEXT, terms=(TERMS, "form.terms"), domain=c.choice(get_args(Domain))
 )
 
 
 def _write_transform(transform: Transform) -> Any:
     # Neither a name nor a formula carries a guard, and a new fit without it would differ.
-    if not transform.guarded:
+    if not (transform.guarded or transform.floored):
         # By type, not identity: `clone` copies the built-in ones.
         if type(transform) is type(TRANSFORMS.get(transform.name)):
             return transform.name
@@ -175,14 +97,7 @@ def _write_transform(transform: Transform) -> Any:
 _ONE = ((str, str, c.TEXT), (Transform, dict, Codec(_write_transform, _OWN_TRANSFORM.read)))
 _SEVERAL = c.sequence(c.either("a name or a transform", *_ONE), build=list)
 _GROUP = c.either("a name, a transform or a list of them", *_ONE, (Iterable, list, _SEVERAL))
-_ENTRY = c.record(
-    lambda column, candidates: (column, candidates),
-    column=(c.LABEL, itemgetter(0)),
-    candidates=(_GROUP, itemgetter(1)),
-)
-_BY_COLUMN = c.record(
-    lambda by_column: by_column, by_column=(c.sequence(_ENTRY, build=dict), lambda d: d.items())
-)
+_BY_COLUMN = c.by_column("candidates", _GROUP)
 
 
 def _write_candidates(value: Any) -> Any:
@@ -220,6 +135,11 @@ _PARAMETERS = c.record(
     ),
     missing=c.choice(("keep", "indicator")),
     out_of_range=c.choice(RANGE_RULES),
+    special=SPECIAL,
+    fixed=c.optional(c.by_column("form", c.either("a name or a transform", *_ONE))),
+    interactions=c.optional(c.sequence(c.sequence(c.LABEL, 2), build=list)),
+    drop=c.FLAG,
+    weighting=c.choice(WEIGHTINGS),
     reference=c.optional(c.LABEL),
     n_jobs=c.optional(c.INTEGER),
     verbose=(c.FLAG, lambda selector: bool(selector.verbose)),
@@ -230,15 +150,20 @@ def _selector(
     parameters: TransformSelector,
     output: str | None,
     schema: Schema,
+    groups: tuple[Group, ...],
     classes: tuple[Any, ...],
     criterion: str,
     selections: tuple[Selection, ...],
 ) -> Any:
     require(len(selections) == len(schema.names), "features and columns differ in number")
-    named = (replace(s, feature=name) for s, name in zip(selections, schema.names, strict=True))
-    state = FittedSelector.of(
-        schema, classes, criterion_named(criterion, parameters.alpha), list(named)
+    shapes = {group.column: group.shape for group in groups if isinstance(group, Shaped)}
+    named = tuple(
+        replace(s, feature=name, shape=shapes.get(j) if s.chosen and s.examined else None)
+        for j, (s, name) in enumerate(zip(selections, schema.names, strict=True))
     )
+    require(all(s.shape.form.name == s.chosen for s in named if s.shape), "a form was not chosen")
+    design = checked_design(schema, groups, out_of_range=parameters.out_of_range)
+    state = FittedSelector(design, classes, criterion_named(criterion, parameters.alpha), named)
     return restore(parameters.set_output(transform=output), state)
 
 
@@ -247,6 +172,7 @@ _STORED = c.record(
     parameters=_PARAMETERS,
     output=c.optional(c.choice(("default", "pandas", "polars"))),
     columns=(COLUMNS, "design.schema"),
+    groups=(GROUPS, "design.groups"),
     classes=c.distinct(c.LABEL, 0),
     criterion=(c.choice(CRITERIA), lambda state: state.criterion.name),
     features=(c.sequence(_SELECTION), "selections"),

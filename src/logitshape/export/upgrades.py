@@ -16,6 +16,14 @@ def _estimators(data: Any) -> Iterator[Any]:
 
 
 def _selector_to_2(selector: Any) -> None:
+    unset = dict.fromkeys(("special", "fixed", "interactions"))
+    selector["parameters"] |= unset | {"drop": False, "weighting": "frequency"}
+    selector["groups"] = []
+    for j, feature in enumerate(selector["features"]):
+        shape = feature["chosen"] and feature["chosen"] | {"codes": [], "code_fill": None}
+        group = {"kind": "shaped", "shape": shape} if shape else {"kind": "plain"}
+        selector["groups"].append(group | {"column": j})
+        feature |= {"chosen": shape and shape["form"]["name"], "fixed": False}
     selector["columns"]["durations"] = []
     for score in (score for feature in selector["features"] for score in feature["scores"]):
         if score["status"] == "skipped":
@@ -27,6 +35,15 @@ def _selector_to_2(selector: Any) -> None:
 
 
 def _model_to_2(model: Any) -> None:
+    model["parameters"] |= {"unknown": "error", "special": None, "separation": "limit"}
+    model["parameters"] |= {"ridge": 0, "covariance": "auto", "weighting": "frequency"}
+    model["sample"] |= {"weighting": "frequency", "sampling": False}
+    model |= {"ridge": 0, "robust": False, "n_clusters": 0}
+    unfilled = {"kind": "levels", "missing_indicator": False, "unseen": None, "gap": None}
+    model["groups"] = [
+        {"column": j} | ({"kind": "plain"} if levels is None else unfilled | {"levels": levels})
+        for j, levels in enumerate(model.pop("levels"))
+    ]
     model["columns"]["durations"] = []
     events = len(model["sample"]["classes"]) - 1
     model["method"] = "maximum_likelihood" if model["profile_limits"] is None else "firth"

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from logitshape._arrays import Floats, Ints, Mask
+from logitshape._arrays import Floats, Mask
 from logitshape.solver.multinomial import rival_margins
-from logitshape.solver.problem import Solution
+from logitshape.solver.problem import Problem, Solution
 from logitshape.solver.whitening import row_blocks
 
 _CERTAIN = 30.0  # log-odds that stand in for infinity: the other class gets 1e-13
@@ -127,14 +127,27 @@ class Equation:
         scale = np.hypot.reduce(factor, axis=1, initial=0.0)
         if not len(coef) or self.free[:, index].any() or not scale.all():
             return np.nan, len(coef)
-        turned = np.linalg.lstsq(factor / scale[:, None], coef / scale, rcond=1e-15)[0]
-        return float(turned @ turned), len(coef)
+        turned, _, rank, _ = np.linalg.lstsq(factor / scale[:, None], coef / scale, rcond=1e-15)
+        # A covariance from fewer clusters than coefficients cannot be inverted.
+        return float(turned @ turned) if rank == len(coef) else np.nan, len(coef)
+
+    def edf(self, penalty: Floats | None) -> Floats:
+        """Give each term's effective degrees of freedom over all events, under this `penalty`."""
+        count = ~self.aliased * float(len(self.coef))
+        if penalty is None:
+            return count
+        root, factor = penalty.reshape(len(penalty), -1), np.concatenate(self.factor[:, 1:])
+        lost = np.vecdot(factor @ (root @ factor).T, root.T)
+        return np.asarray(count - lost.reshape(len(self.coef), -1).sum(axis=0))
 
     @classmethod
-    def of(cls, fit: Solution, terms: Floats, codes: Ints, aliased: Mask) -> "Equation":
-        """State a fit of `terms`, from which the `aliased` ones may have been left out."""
+    def of(
+        cls, fit: Solution, problem: Problem, aliased: Mask, centre: Floats | None = None
+    ) -> "Equation":
+        """State the fit of a problem, from which the `aliased` terms may have been left out."""
         basis, separation = fit.basis, fit.separation
-        centre = basis.mean if separation is None else separation.centre
+        if centre is None:
+            centre = basis.mean if separation is None else separation.centre
         back = basis.to_centred(centre)
         coef = fit.coef.reshape(-1, back.shape[1]) @ back.T
         factor = fit.covariance_factor()
@@ -144,7 +157,9 @@ class Equation:
         if separation is not None:
             direction = replace(equation, coef=separation.direction.reshape(coef.shape))
             finite, gain = (
-                rival_margins(part.log_odds(terms), codes).ravel()[separation.separated]
+                rival_margins(part.log_odds(problem.terms), problem.codes).ravel()[
+                    separation.separated
+                ]
                 for part in (equation, direction)
             )
             distance = np.max((_CERTAIN - finite[gain > 0]) / gain[gain > 0], initial=0.0)

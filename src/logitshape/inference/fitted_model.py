@@ -13,8 +13,8 @@ from logitshape._arrays import Floats
 from logitshape.data.schema import unique_name
 from logitshape.design.groups import Levels
 from logitshape.design.spec import DesignSpec
-from logitshape.errors import listing
-from logitshape.inference.equation import Equation
+from logitshape.errors import counted, listing
+from logitshape.inference.equation import Equation, uncentring
 from logitshape.metrics.calibration import HosmerLemeshow, chi_square_p
 from logitshape.metrics.classification import ClassificationTable
 from logitshape.metrics.predictions import class_array
@@ -32,7 +32,9 @@ class Method(StrEnum):
     """How the coefficients were estimated, in the words of the summary."""
 
     MAXIMUM_LIKELIHOOD = "maximum likelihood"
+    WEAK_PRIOR = "maximum likelihood with a weak prior on the separated terms"
     FIRTH = "Firth's penalised likelihood"
+    RIDGE = "ridge-penalised likelihood"
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,8 @@ class Sample:
     """The rows of a fit, in brief.
 
     `classes` start with the reference, and `totals` count their rows, weights included. `digest`
-    and the terms' `means` tell whether two models saw the same rows.
+    and the terms' `means` tell whether two models saw the same rows. `weighting` is the setting,
+    and `sampling` the kind of weights that came of it; `totals` then add up to the effective size.
     """
 
     outcome: str
@@ -51,6 +54,8 @@ class Sample:
     n_unlabelled: int
     digest: str
     means: Floats
+    weighting: str = "auto"
+    sampling: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,7 @@ class FittedModel:
 
     `edf` holds each term's effective degrees of freedom, over all events. `profile` holds the
     profile-likelihood limits of the raw coefficients, in shape (2, 1 + terms), if there are any.
+    The covariance is the sandwich's if `robust`, and then clustered if there are clusters.
     """
 
     design: DesignSpec
@@ -73,6 +79,9 @@ class FittedModel:
     profile: Floats | None
     classification: ClassificationTable
     calibration: HosmerLemeshow
+    ridge: float = 0.0
+    robust: bool = False
+    n_clusters: int = 0
 
     @property
     def classes(self) -> tuple[Hashable, ...]:
@@ -95,6 +104,18 @@ class FittedModel:
         """The effective number of coefficients; a whole number where none is penalised."""
         count = len(self.classes) - 1 + float(self.edf.sum())
         return int(count) if count.is_integer() else count
+
+    @property
+    def tests_by_likelihood(self) -> bool:
+        """Whether a fall in deviance is a chi-square. If not, only Wald's tests hold."""
+        return not self.n_clusters and (not self.robust or self.sample.sampling)
+
+    @property
+    def covariance_words(self) -> str:
+        """Which standard errors these are."""
+        if self.n_clusters:
+            return f"robust, in {counted(self.n_clusters, 'cluster')}"
+        return "robust (sandwich)" if self.robust else "model-based"
 
     @property
     def baselines(self) -> dict[str, Hashable]:
@@ -155,6 +176,17 @@ class FittedModel:
         with np.errstate(over="ignore"):
             return np.asarray(np.exp(logs * per))
 
+    def covariance(self) -> pd.DataFrame:
+        """Give the covariance of the rows of `coefficients`; NaN where there is no estimate."""
+        factor = np.concatenate(uncentring(self.equation.centre).T @ self.equation.factor)
+        factor[np.isnan(self._estimates()[1])] = np.nan
+        labels = pd.Index(self.terms, name="term")
+        if len(self.classes) > 2:
+            labels = pd.MultiIndex.from_product(
+                (self.classes[1:], labels), names=("outcome", "term")
+            )
+        return pd.DataFrame(factor @ factor.T, labels, labels)
+
     def predictor_tests(self) -> pd.DataFrame:
         """Give one Wald test per predictor, over all its terms and all events."""
         features = self.design.features
@@ -173,7 +205,7 @@ class FittedModel:
             "null_deviance": self.null_deviance,
             "lr_chi2": gain,
             "lr_df": df,
-            "lr_p_value": float(chi_square_p(gain, df)),
+            "lr_p_value": float(chi_square_p(gain, df)) if self.tests_by_likelihood else np.nan,
             "r2_hosmer_lemeshow": gain / self.null_deviance,
             "r2_cox_snell": cox_snell,
             "r2_nagelkerke": cox_snell / -np.expm1(-self.null_deviance / n),
@@ -192,10 +224,12 @@ class FittedModel:
             )
         if separated := self.separated:
             remedy = "Use firth=True" if len(self.classes) == 2 else "Merge rare classes"
+            held = "A weak prior keeps their predictions short of certainty. "
             found.append(
-                f"Separation: some rows are predicted with certainty, so there is no finite "
-                f"estimate, standard error or p-value for {listing(separated)}. {remedy}, merge "
-                "rare levels, or remove a predictor that gives the outcome away."
+                "Separation: the training rows fit ever better as some coefficients grow, so there "
+                f"is no finite estimate, standard error or p-value for {listing(separated)}. "
+                f"{held * (self.method is Method.WEAK_PRIOR)}{remedy}, merge rare levels, or "
+                "remove a predictor that gives the outcome away."
             )
         if not self.converged:
             found.append(

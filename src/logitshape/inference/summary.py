@@ -7,6 +7,7 @@ from typing import Any
 
 from logitshape.errors import counted
 from logitshape.inference.fitted_model import FittedModel
+from logitshape.metrics.calibration import chi_square_p
 from logitshape.metrics.layout import (
     Printable,
     Section,
@@ -47,14 +48,19 @@ def _versus(model: FittedModel) -> str:
 def _heading(model: FittedModel) -> Section:
     sample, binary = model.sample, len(model.classes) == 2
     used = f"{counted(sample.n_rows, 'row')} used"
-    if (total := sample.totals.sum()) != sample.n_rows:
-        used += f", weighted to {count_text(total)}"
+    if sample.sampling:
+        used += f", with sampling weights of effective size {sample.totals.sum():,.1f}"
+    elif (total := sample.totals.sum()) != sample.n_rows:
+        used += f", weighted to {count_text(total)} as frequencies"
     for count, reason in ((sample.n_incomplete, "predictor"), (sample.n_unlabelled, "outcome")):
         used += f"; {count:,} left out for a missing {reason}" if count else ""
     events = ", ".join(map(str, model.classes[1:]))
     roles = f"{'Event' if binary else 'Events'}: {events}. Reference: {model.classes[0]}."
     title = f"{'Binary' if binary else 'Multinomial'} logistic regression of {sample.outcome}"
-    return Section(f"{title}, by {model.method}", notes=[roles, f"{used}.", *model.problems()])
+    notes = [roles, f"{used}."]
+    notes += [f"The ridge is {model.ridge:.4g}."] * bool(model.ridge)
+    notes += [f"Standard errors are {model.covariance_words}."] * model.robust
+    return Section(f"{title}, by {model.method}", notes=[*notes, *model.problems()])
 
 
 def _outcome(model: FittedModel) -> Section:
@@ -77,9 +83,12 @@ def _fit(model: FittedModel) -> Section:
         "aic": "AIC",
         "bic": "BIC",
     }
-    test = chi_square_text(values["lr_chi2"], values["lr_df"], values["lr_p_value"])
+    kind, statistic, df = "Likelihood-ratio", values["lr_chi2"], values["lr_df"]
+    if not model.tests_by_likelihood:
+        kind, (statistic, df) = "Wald", model.equation.joint_wald(range(len(model.edf)))
+    test = chi_square_text(statistic, df, float(chi_square_p(statistic, df)))
     rows = [[name, fixed(values[key])] for key, name in names.items()]
-    return Section(f"Model fit: {_versus(model)}", (), rows, [f"Likelihood-ratio test: {test}."])
+    return Section(f"Model fit: {_versus(model)}", (), rows, [f"{kind} test: {test}."])
 
 
 def _coefficients(model: FittedModel, event: Hashable, table: Any) -> Section:

@@ -8,11 +8,12 @@ import pandas as pd
 
 from logitshape.data.table import Table, read_table
 from logitshape.data.training import Outcome, read_training
-from logitshape.design.learning import learn_group
+from logitshape.design.groups import Shaped
+from logitshape.design.learning import CodingRules, learn_group
 from logitshape.design.spec import DesignSpec, FeatureTerms
 from logitshape.errors import InputError
 from logitshape.fitted import fitted_selector
-from logitshape.inference.fitting import read_cases
+from logitshape.inference.cases import read_cases
 from logitshape.inspection import design_checks
 from logitshape.inspection.findings import Finding
 from logitshape.inspection.fit_checks import FitChecks
@@ -43,7 +44,7 @@ def check_assumptions(
         Fitted. Check the forms that it gives the columns of `X` instead. The terms that come from
         one column are judged together, as those of a spline overlap by design.
     sample_weight : array-like of shape (rows,), optional
-        Frequencies. They do not count as repeated rows, and leave serial correlation open.
+        As for `LogisticModel`. They are no repeated rows, and leave serial correlation open.
 
     Returns
     -------
@@ -60,18 +61,20 @@ def check_assumptions(
     ['mean radius', 'mean area']
     """
     if selector is None:
-        return check_table(read_table(X), y, sample_weight)
+        return check_table(read_table(X), y, sample_weight, "auto")
     design = fitted_selector(selector).design
     table = read_table(design.transform(X))
     table.names = design.terms
-    return check_table(table, y, sample_weight, design)
+    return check_table(table, y, sample_weight, selector.weighting, design)
 
 
-def check_table(table: Table, y: Any, sample_weight: Any, source: Any = None) -> pd.DataFrame:
+def check_table(
+    table: Table, y: Any, sample_weight: Any, weighting: str, source: Any = None
+) -> pd.DataFrame:
     """Give the result of `check_assumptions` for a table, which may be the output of `source`."""
-    outcome = read_training(table.native, y, sample_weight)[1]
+    outcome = read_training(table.native, y, sample_weight, weighting)[1]
     table, kept, refused = _usable(table, outcome)
-    cases = read_cases(table, outcome, None, drop=True)
+    cases = read_cases(table, outcome, None, CodingRules("drop"))
     model, parts = FitChecks(cases), _parts(cases.design, source, kept)
     findings = [
         *design_checks.outcome_coding(cases),
@@ -83,11 +86,20 @@ def check_table(table: Table, y: Any, sample_weight: Any, source: Any = None) ->
         design_checks.repeated_rows(cases, parts),
         model.serial_correlation(),
         _BY_DESIGN,
-        *model.linearity(parts),
+        *model.linearity(parts, _searched(source)),
         model.separation(),
         model.influence(),
     ]
     return pd.DataFrame(findings).astype({"value": float, "passed": "boolean"})
+
+
+def _searched(source: Any) -> set[str]:
+    """Name the columns that a selector has shaped, and their terms."""
+    if not isinstance(source, DesignSpec):
+        return set()
+    shaped = zip(source.groups, source.group_terms, strict=True)
+    pairs = [(group.column, terms) for group, terms in shaped if isinstance(group, Shaped)]
+    return {name for j, terms in pairs for name in (source.schema.names[j], *terms)}
 
 
 def _parts(design: DesignSpec, source: Any, kept: list[int]) -> list[FeatureTerms]:
@@ -108,7 +120,7 @@ def _usable(table: Table, outcome: Outcome) -> tuple[Table, list[int], list[Find
     kept, refused = {}, []
     for j, name in enumerate(table.names):
         try:
-            learn_group(table, j, outcome.rows)
+            learn_group(table, j, outcome, CodingRules())
             kept[name] = j
         except InputError as error:
             refused.append(Finding("numeric_scale", name, np.nan, False, str(error)))

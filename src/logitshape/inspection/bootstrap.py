@@ -14,6 +14,7 @@ from logitshape.data.table import Table, read_table
 from logitshape.data.training import Outcome, read_training
 from logitshape.errors import ParameterError
 from logitshape.selection.adjusted import search_adjusted
+from logitshape.selection.dropping import drop_marginally
 from logitshape.selection.resampling import count_wins, draw
 from logitshape.selection.search import (
     map_in_threads,
@@ -76,12 +77,12 @@ def bootstrap_selection(
         )
     if not isinstance(n_resamples, Integral) or n_resamples < 1:
         raise ParameterError(f"n_resamples must be a positive integer; got {n_resamples!r}.")
-    table, outcome = read_training(X, y, sample_weight)
+    table, outcome = read_training(X, y, sample_weight, selector.weighting)
     settings = Settings.of(clone(selector).set_params(n_jobs=n_jobs), table)
     warn_numeric_text(numeric_text(table, settings))
     if not isinstance(random_state, np.random.Generator):
         random_state = np.random.default_rng(check_random_state(random_state).randint(2**31))
-    together = settings.adjust or settings.external is not None
+    together = settings.adjust or settings.drop or settings.external is not None
     count = _search_resampled_rows if together else _search_resampled_columns
     rows = [
         (feature, transform, number / wins.total())
@@ -117,11 +118,16 @@ def _search_resampled_rows(
             selections = search_adjusted(*drawn, quiet, winners_only=True)[0]
         else:
             selections = [result.selection for result in search_marginal(*drawn, quiet)]
-        return [s.shape.form.name if s.shape else "identity" for s in selections]
+            selections = drop_marginally(*drawn, quiet, selections) if settings.drop else selections
+        return [selection.chosen or "identity" for selection in selections]
 
     by_column = zip(*map_in_threads(winners, range(count), settings, "resample"), strict=True)
     return [
-        Counter(() if read_column(table, j, outcome, settings).obstacle else names)
+        Counter(
+            ()
+            if read_column(table, j, outcome, settings).obstacle and not settings.may_drop(j)
+            else names
+        )
         for j, names in enumerate(by_column)
     ]
 
@@ -132,8 +138,8 @@ def _resample(
     counts = np.zeros(table.n_rows)
     for rows, weights in zip(outcome.class_rows, outcome.class_weights, strict=True):
         frequencies = np.ones(len(rows)) if weights is None else weights
-        counts[rows] = draw(frequencies, len(rows), 1, rng)[0]
+        counts[rows] = draw(frequencies, 1, rng)[0]
     if settings.external is None or settings.external.supports_weights:
-        return table, replace(outcome, weights=counts).restrict(np.flatnonzero(counts))
+        return table, outcome.repeated(counts)
     rows = np.arange(table.n_rows).repeat(counts.astype(int))
     return read_table(table.take(rows)), replace(outcome, labels=outcome.labels.at(rows))

@@ -18,7 +18,7 @@ class LikelihoodRatioTest:
     """The fall in -2 log-likelihood, the coefficients that it took, and its p-value."""
 
     statistic: float
-    df: float
+    df: int
     p_value: float
 
 
@@ -53,11 +53,19 @@ def likelihood_ratio_test(reduced: Any, full: Any) -> LikelihoodRatioTest:
     _require_same_rows(small, large)
     if (small.method is Method.FIRTH) != (large.method is Method.FIRTH):
         raise ParameterError("Only one of the models has firth=True. Fit both in the same way.")
-    df = large.n_parameters - small.n_parameters
+    for model in (small, large):
+        if model.ridge or not model.tests_by_likelihood:
+            why = "a ridge" if model.ridge else f"standard errors that are {model.covariance_words}"
+            raise ParameterError(
+                f"A fall in deviance is no chi-square for a model with {why}. Use the Wald tests "
+                "in predictor_tests_ of the full model."
+            )
+    df = _n_coefficients(large) - _n_coefficients(small)
     if df <= 0:
         raise InputError(
-            f"full must have more coefficients than reduced, but has {large.n_parameters} against "
-            f"{small.n_parameters}. Pass the smaller model first, or compare statistics_['aic']."
+            f"full must have more coefficients than reduced, but has {_n_coefficients(large)} "
+            f"against {_n_coefficients(small)}. Pass the smaller model first, or compare "
+            "statistics_['aic']."
         )
     statistic = small.deviance - large.deviance
     lacking = _lacking(small, large)
@@ -72,6 +80,10 @@ def likelihood_ratio_test(reduced: Any, full: Any) -> LikelihoodRatioTest:
         )
     statistic = max(statistic, 0.0)
     return LikelihoodRatioTest(statistic, df, float(chi_square_p(statistic, df)))
+
+
+def _n_coefficients(model: FittedModel) -> int:
+    return (len(model.classes) - 1) * (len(model.terms) - len(model.aliased))
 
 
 def _require_same_rows(small: FittedModel, large: FittedModel) -> None:

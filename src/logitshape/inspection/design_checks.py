@@ -9,7 +9,7 @@ from logitshape._arrays import Floats
 from logitshape.design.groups import Levels
 from logitshape.design.spec import FeatureTerms
 from logitshape.errors import counted, listing
-from logitshape.inference.fitting import Cases
+from logitshape.inference.cases import Cases
 from logitshape.inspection.findings import Finding, judged
 from logitshape.solver.whitening import whiten
 
@@ -62,7 +62,7 @@ def sample_size(cases: Cases, n_terms: int) -> Iterator[Finding]:
     ):
         remedy = (
             f"Below {wanted}, estimates tend to be too extreme. Use fewer predictors or levels, "
-            "more rows, or (with two classes) firth=True."
+            f"more rows, or {'firth=True' if len(totals) == 2 else 'a ridge'}."
         )
         yield judged(check, "", ratio, ratio >= wanted, remedy)
 

@@ -20,11 +20,11 @@ from logitshape.errors import InputError
 FEW_VALUES = 10
 
 
-def read_weights(table: Table, sample_weight: Any) -> Floats | None:
-    """Read frequencies for rows that come with no outcome."""
+def read_weights(table: Table, sample_weight: Any, weighting: str = "auto") -> Floats | None:
+    """Read weights for rows that come with no outcome."""
     if not table.n_rows:
         raise InputError("X has no rows.")
-    weights = read_outcome(np.zeros(table.n_rows), sample_weight, beside=table).weights
+    weights = read_outcome(np.zeros(table.n_rows), sample_weight, weighting, beside=table).weights
     if weights is not None and not weights.any():
         raise InputError("sample_weight is zero for every row; give some row a positive weight.")
     return weights

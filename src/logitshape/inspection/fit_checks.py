@@ -1,6 +1,6 @@
 """The assumptions that take a fit to check: relevance, linearity, residuals, influence."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -11,7 +11,8 @@ from scipy.special import xlog1py
 from logitshape._arrays import Floats
 from logitshape.design.spec import FeatureTerms
 from logitshape.errors import listing
-from logitshape.inference.fitting import Cases, fit_equation
+from logitshape.inference.cases import Cases
+from logitshape.inference.fitting import fit_equation
 from logitshape.inspection.findings import Finding, judged
 from logitshape.metrics.calibration import chi_square_p
 from logitshape.solver.whitening import row_blocks
@@ -47,23 +48,29 @@ class FitChecks:
 
     def relevance(self, parts: list[FeatureTerms]) -> Iterator[Finding]:
         """Give the p-value for dropping each predictor."""
-        remedy = (
-            "As a linear term it adds little to the others. Keep it if it is a confounder, or "
-            "if another form of it does better."
+        advice = (
+            "It adds little to the others here. That breaks no assumption, and is no reason to "
+            "drop a confounder or a predictor that was planned."
         )
         for name, _, part in parts:
             p_value = self._p_value(np.delete(self.problem.terms, part, axis=0))
-            yield judged("relevance", name, p_value, p_value < _LEVEL, remedy)
+            clear = p_value < _LEVEL
+            yield Finding("relevance", name, p_value, clear or None, "" if clear else advice)
 
-    def linearity(self, parts: list[FeatureTerms]) -> Iterator[Finding]:
+    def linearity(self, parts: list[FeatureTerms], searched: Collection[str]) -> Iterator[Finding]:
         """Give the p-value for adding x ln x, for each predictor with one continuous term."""
         terms, columns = self.problem.terms, {}
         for name, _, part in parts:
             continuous = [term for term in terms[part] if len(pd.unique(term)) > 2]
             if len(continuous) == 1:
                 columns[name] = continuous[0]
-        remedy = "The logit bends in this predictor. Let TransformSelector choose a form for it."
         for name, values in columns.items():
+            remedy = "The logit bends in this predictor. " + (
+                "The form that was chosen does not remove the bend: fix a spline for it, as in "
+                "fixed={column: 'spline4'}."
+                if name in searched
+                else "Let TransformSelector choose a form for it."
+            )
             p_value = self._p_value(np.vstack((terms, _box_tidwell_term(values))))
             if np.isnan(p_value) or not self.fit.rows.any():
                 advice = "Not testable: the other terms leave nothing for a bend to explain."
@@ -101,7 +108,9 @@ class FitChecks:
         names = ", ".join(self.cases.design.terms[j] for j in lost)
         remedy = (
             "These terms predict some rows with certainty, and have no finite estimate. Merge "
-            "rare levels, remove the predictor, or (with two classes) use firth=True."
+            "rare levels, or remove the predictor"
+            + ", or use firth=True" * (self.n_events == 1)
+            + "."
         )
         return judged("separation", names, count, False, remedy)
 

@@ -29,7 +29,7 @@ class Probe:
     def __init__(self, model: Any, X: Any, sample_weight: Any = None) -> None:
         self.state = fitted(model, FittedModel)
         self.table = read_table(X)
-        weights = read_weights(self.table, sample_weight)
+        weights = read_weights(self.table, sample_weight, self.state.sample.weighting)
         self.features = [Feature.read(self.table, j, weights) for j in range(len(self.table.names))]
 
     def terms(self, changes: Sequence[tuple[int, Floats]]) -> list[Floats]:

@@ -21,7 +21,7 @@ _TIE = 1e-12  # probabilities this close, relatively, differ only by rounding
 
 def chi_square_p(statistic: Any, df: Any) -> Any:
     """Give the upper tail probability, or NaN where there is no degree of freedom."""
-    return np.where(np.greater(df, 0), chdtrc(np.maximum(df, 1), statistic), np.nan)
+    return np.where(np.greater(df, 0), chdtrc(np.maximum(df, 1e-9), statistic), np.nan)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -95,11 +95,7 @@ def _group_tops(risk: SortedValues, groups: int) -> Floats:
     """Give the highest risk in each group."""
     values = risk.values
     lasts = np.append(values[1:] * (1 - _TIE) > values[:-1], True).nonzero()[0]
-    if risk.weights is None:
-        ends = lasts + 1.0
-    else:
-        # Weights scaled to a small sum are shares, not counts: the rule needs a row each.
-        ends = np.cumsum(risk.weights / min(1.0, float(risk.weights.mean())))[lasts].round(6)
+    ends = lasts + 1.0 if risk.weights is None else np.cumsum(risk.weights)[lasts].round(6)
     target = max((ends.item(-1) / groups + 0.5) // 1, 1.0)
     chosen: list[int] = []
     start, size, block = 0.0, 0.0, 0
@@ -126,6 +122,7 @@ def hosmer_lemeshow(
     sample_weight: Any = None,
     event: Hashable = None,
     reference: Hashable = None,
+    weighting: str = "auto",
 ) -> HosmerLemeshow:
     """Test whether events occur as often as predicted, in groups of similar risk.
 
@@ -140,11 +137,12 @@ def hosmer_lemeshow(
     groups : int, default=10
         The number of groups to aim for.
     sample_weight : array-like of shape (rows,), optional
-        Frequencies.
     event : label, optional
         Which of two classes is the event; by default the second.
     reference : label, optional
         With more classes, a row's risk is that of not being in this one; by default the first.
+    weighting : {"auto", "frequency", "sampling"}, default="auto"
+        As in `LogisticModel`. Sampling weights count as their effective size.
 
     Returns
     -------
@@ -160,5 +158,5 @@ def hosmer_lemeshow(
     """
     if not isinstance(groups, Integral) or groups < 3:
         raise ParameterError(f"groups must be a whole number of at least 3; got {groups!r}.")
-    predictions = read_predictions(y, proba, sample_weight, event, reference)
+    predictions = read_predictions(y, proba, sample_weight, weighting, event, reference)
     return HosmerLemeshow.of(predictions, int(groups))

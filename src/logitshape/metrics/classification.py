@@ -112,7 +112,13 @@ def _share(part: Floats, whole: Floats) -> Floats:
 
 
 def classification_table(
-    y: Any, proba: Any, threshold: float = 0.5, *, sample_weight: Any = None, event: Hashable = None
+    y: Any,
+    proba: Any,
+    threshold: float = 0.5,
+    *,
+    sample_weight: Any = None,
+    event: Hashable = None,
+    weighting: str = "auto",
 ) -> ClassificationTable:
     """Compare the observed classes with those that the probabilities predict.
 
@@ -126,9 +132,10 @@ def classification_table(
         A probability at or above it predicts the event. Of more than two classes, the likeliest
         is predicted.
     sample_weight : array-like of shape (rows,), optional
-        Frequencies.
     event : label, optional
         Which of two classes is the event; by default the second.
+    weighting : {"auto", "frequency", "sampling"}, default="auto"
+        As in `LogisticModel`. Sampling weights count as their effective size.
 
     Returns
     -------
@@ -143,4 +150,6 @@ def classification_table(
     (0.8, 1.0)
     """
     threshold = check_fraction("threshold", threshold, closed=True)
-    return ClassificationTable.of(read_predictions(y, proba, sample_weight, event), threshold)
+    return ClassificationTable.of(
+        read_predictions(y, proba, sample_weight, weighting, event), threshold
+    )

@@ -61,11 +61,16 @@ def class_probabilities(model: Any, X: Any, classes: Sequence[Hashable]) -> Floa
 
 
 def read_predictions(
-    y: Any, proba: Any, sample_weight: Any, event: Hashable, reference: Hashable = None
+    y: Any,
+    proba: Any,
+    sample_weight: Any,
+    weighting: str,
+    event: Hashable,
+    reference: Hashable = None,
 ) -> Predictions:
     """Read an outcome with the event's probability, or with one column per sorted class."""
     table = read_vector(proba, "proba") if np.ndim(proba) < 2 else read_table(proba)
-    outcome = read_outcome(y, sample_weight, beside=table)
+    outcome = read_outcome(y, sample_weight, weighting, beside=table)
     values = _read_probabilities(table)
     classes = _order(_complete(outcome.classes, event), event, reference, len(values) == 1)
     if len(values) == 1 and len(classes) == 2:
@@ -86,7 +91,8 @@ def read_predictions(
         warn(f"Left out {counted(int(gaps.sum()), 'row')} with no probability.", DataWarning)
     if not (used := (codes >= 0) & ~gaps).any():
         raise InputError("No row has both an outcome and a probability.")
-    weights = None if outcome.weights is None else outcome.weights[used]
+    weights = outcome.restrict(np.flatnonzero(used)).weights
+    weights = None if weights is None else weights[used]
     return Predictions(classes, codes[used], values.compress(used, axis=1), weights)
 
 

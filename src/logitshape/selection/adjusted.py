@@ -2,27 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import product
 
 import numpy as np
 
-from logitshape._arrays import Floats, Ints, Mask
-from logitshape.data.table import Kind, Table
+from logitshape._arrays import Floats, Mask
+from logitshape.data.codes import without_codes
+from logitshape.data.table import Table
 from logitshape.data.training import Outcome
-from logitshape.design.groups import Rows
-from logitshape.design.learning import learn_group, unreadable
-from logitshape.design.shape import Shape
 from logitshape.selection.column import Column
+from logitshape.selection.copies import copied, find_copies
+from logitshape.selection.dropping import with_drop_test
 from logitshape.selection.progress import progress
-from logitshape.selection.results import Selection
+from logitshape.selection.results import DROPPED, Selection
 from logitshape.selection.screening import Screen
-from logitshape.selection.search import read_column
+from logitshape.selection.search import read_column, reference_position
 from logitshape.selection.settings import Settings
 from logitshape.selection.trials import PERFECT, Job, Points, Trial, run_trials
+from logitshape.selection.whole_rows import ClassPair, Terms, class_pairs, column_terms
 from logitshape.solver.family import Adjusters
-from logitshape.solver.problem import Problem, Solution
-from logitshape.solver.solve import solve
 from logitshape.solver.threads import one_blas_thread
-from logitshape.transforms.classic import IDENTITY
 from logitshape.transforms.form import Form
 
 MAX_CYCLES = 5
@@ -32,43 +32,12 @@ _FEW_CANDIDATES, _MANY_CANDIDATES = 8, 20
 _COULD_WIN, _COULD_TIE = 1.0, 3.0
 
 
-def _numeric_terms(values: Floats, form: Form = IDENTITY.form) -> list[Floats]:
-    """Give a column's terms, and an indicator if it has gaps."""
-    seen = values[~np.isnan(values)]
-    if not len(seen):
-        return []
-    # Beside the indicator any observed value gives the same fit; a central one keeps it precise.
-    fill = float(np.quantile(seen, 0.5, method="lower")) if len(seen) < len(values) else None
-    return Shape(form, -np.inf, np.inf, fill, fill is not None).apply(values, "clip")[0]
-
-
-def _fixed_terms(table: Table, j: int, rows: Ints | slice) -> list[Floats]:
-    """Give the terms of a column that has no form to choose. Dates have none."""
-    if table.kind(j) is Kind.NUMBER:
-        return _numeric_terms(table.numbers(j)[rows])
-    if unreadable(table, j):
-        return []
-    return list(learn_group(table, j, rows, fill_gaps=True).code(Rows(table, rows)))
-
-
 @dataclass
-class _Pair:
-    """One class against the reference, and the log-odds of the present model if it is plain."""
+class _PairFit:
+    """A pair of classes, and the log-odds of the present model if that is plain."""
 
-    rows: Ints
-    sign: Floats
-    weights: Floats
+    pair: ClassPair
     linear: Floats | None = None
-
-    def fit(self, terms: Sequence[Floats], keep: Mask | slice = slice(None)) -> Solution:
-        return solve(Problem.binary(self.stack(terms, keep), self.sign[keep], self.weights[keep]))
-
-    def stack(self, terms: Sequence[Floats], keep: Mask | slice = slice(None)) -> Floats:
-        rows = self.rows[keep]
-        stacked = np.empty((len(terms), len(rows)))
-        for term, target in zip(terms, stacked, strict=True):
-            target[:] = term if len(rows) == len(term) else term.take(rows)
-        return stacked
 
     def adopt(self, keep: Mask, sample: Points | None, trial: Trial) -> Points | None:
         """Make a trial the present fit, and give the sample that starts from it."""
@@ -97,47 +66,54 @@ class _Search:
     ) -> None:
         self.columns, self.settings, self.winners_only = columns, settings, winners_only
         self.chosen = dict.fromkeys(columns, "identity")
-        self.values = {j: table.floats(j)[outcome.rows] for j in columns}
-        self.terms = {
-            j: _numeric_terms(self.values[j])
-            if j in columns
-            else _fixed_terms(table, j, outcome.rows)
-            for j in range(len(table.names))
+        self.terms_of = partial(column_terms, table, outcome=outcome, settings=settings)
+        self.terms = {j: self.terms_of(j) for j in columns}
+        self.values = {
+            j: without_codes(table.floats(j)[outcome.rows], column.codes)
+            for j, column in columns.items()
+            if not column.obstacle
         }
-        codes, weights = outcome.labels.codes[outcome.rows], outcome.row_weights()
-        reference = next(iter(columns.values())).reference
-        self.pairs: dict[int, _Pair] = {}
-        for event in sorted(set(range(len(outcome.classes))) - {reference}):
-            rows = np.flatnonzero((codes == event) | (codes == reference))
-            pair = _Pair(rows, np.where(codes[rows] == event, 1.0, -1.0), weights[rows])
-            self.pairs[event] = self._started(pair)
+        self.pairs = class_pairs(outcome, reference_position(outcome, settings))
+        self.fits = {event: self._started(pair) for event, pair in self.pairs.items()}
 
     def _others(self, j: int | None) -> list[Floats]:
-        return [term for i, terms in self.terms.items() if i != j for term in terms]
+        pairs = (pair for pair in self.settings.interactions if j not in pair)
+        products = [
+            a * b for pair in pairs for a, b in product(*(self.terms[i].main for i in pair))
+        ]
+        return [term for i, terms in self.terms.items() if i != j for term in terms.all] + products
 
-    def _started(self, pair: _Pair) -> _Pair:
+    def _started(self, pair: ClassPair) -> _PairFit:
         """Drop, once for all, the rows that categories separate, and fit the linear model."""
-        fixed = [t for j, terms in self.terms.items() for t in terms[j in self.columns :]]
-        if fixed and (found := pair.fit(fixed).separation) and not found.separated.all():
-            kept = ~found.separated
-            pair = _Pair(pair.rows[kept], pair.sign[kept], pair.weights[kept])
+        fixed = [
+            term
+            for j, terms in self.terms.items()
+            for term in (terms.indicators if j in self.values else terms.all)
+        ]
+        if fixed and (found := pair.solve(pair.stack(fixed)).separation):
+            pair = pair if found.separated.all() else pair.at(~found.separated)
         terms = pair.stack(self._others(None))
-        fit = solve(Problem.binary(terms, pair.sign, pair.weights))
-        pair.linear = fit.linear(terms) if fit.separation is None else None
-        return pair
+        fit = pair.solve(terms)
+        return _PairFit(pair, fit.linear(terms) if fit.separation is None else None)
 
     def order(self) -> list[int]:
-        """Sort the columns by ascending drop-one p-value in the present, linear model."""
+        """Give the fixed columns, the others by ascending drop-one p-value, and then the rest."""
 
         def likelihood_without(j: int) -> float:
             # All tests have the same degrees of freedom, so the likelihood decides.
-            terms = self._others(j) + self.terms[j][1:]
-            return round(sum(pair.fit(terms).log_likelihood for pair in self.pairs.values()), 6)
+            terms = [*self._others(j), *self.terms[j].indicators]
+            fits = (fit.pair.solve(fit.pair.stack(terms)) for fit in self.fits.values())
+            return round(sum(fit.log_likelihood for fit in fits), 6)
 
-        return sorted(self.columns, key=likelihood_without)
+        fixed = self.settings.fixed
+        order = sorted(self.values, key=lambda j: -np.inf if j in fixed else likelihood_without(j))
+        rest = (j for j in self.columns if j not in self.values and self.terms[j].all)
+        return order + list(filter(self.settings.may_drop, rest))
 
     def screens(self, j: int) -> bool:
         """Say whether fitting all of column `j`'s candidates would take too long."""
+        if j not in self.values or self.settings.partners(j):
+            return False
         rows, count = len(self.values[j]), len(self.columns[j].candidates)
         costly = rows > _MANY_ROWS or (rows > _SOME_ROWS and count > _MANY_CANDIDATES)
         # One step predicts the likelihood, which the RSS follows only roughly.
@@ -146,11 +122,31 @@ class _Search:
         return able and count > _FEW_CANDIDATES and (costly or self.winners_only)
 
     def visit(self, j: int, slack: float) -> Selection:
+        """Choose column `j`'s form, and then whether it is to stay at all."""
+        was_dropped = self.chosen[j] == DROPPED
+        if j in self.values:
+            selection = self._choose_form(j, slack)
+        else:
+            selection = self.columns[j].select({}, self.settings)
+        if not self.settings.may_drop(j):
+            return selection
+        if was_dropped and selection.shape is None:
+            self.chosen[j], self.terms[j] = "identity", self.terms_of(j)
+        own, pairs = self.terms[j].all, self.pairs.values()
+        selection = with_drop_test(selection, own, self._others(j), pairs, self.settings)
+        if selection.dropped:
+            self.chosen[j], self.terms[j] = DROPPED, Terms()
+            self.fits = {event: _PairFit(fit.pair) for event, fit in self.fits.items()}
+        return selection
+
+    def _choose_form(self, j: int, slack: float) -> Selection:
         """Score column `j`'s candidates beside the other terms, and adopt the winner."""
         column, values = self.columns[j], self.values[j]
+        partners = [term for i in self.settings.partners(j) for term in self.terms[i].main]
+        column = replace(column, n_partners=len(partners)) if partners else column
         scored = (values >= column.fences[0]) & (values <= column.fences[1])
-        pairs = [self.pairs[event] for event in column.events]
-        kept, samples = zip(*(self._sample(j, pair, scored) for pair in pairs), strict=True)
+        fits = [self.fits[event] for event in column.events]
+        kept, samples = zip(*(self._sample(j, fit, scored, partners) for fit in fits), strict=True)
         trials: dict[str, Sequence[Trial]] = {}
         screen = None
         while True:
@@ -165,31 +161,34 @@ class _Search:
             winner = column.ranking(trials, self.settings).winner
             if winner and winner.model != self.chosen[j]:
                 self.chosen[j] = winner.model
-                self.terms[j] = _numeric_terms(values, column.models[winner.model])
-                samples = tuple(map(_Pair.adopt, pairs, kept, samples, trials[winner.model]))
+                self.terms[j] = self.terms_of(j, form=column.models[winner.model])
+                samples = tuple(map(_PairFit.adopt, fits, kept, samples, trials[winner.model]))
 
     def _trials(self, sample: Points | None, forms: Sequence[Form]) -> list[Trial]:
         if sample is None:
             return [PERFECT] * len(forms)
         return run_trials([Job(sample, form) for form in forms], self.settings.external)
 
-    def _sample(self, j: int, pair: _Pair, scored: Mask) -> tuple[Mask, Points | None]:
-        """Give the rows that the other predictors leave uncertain, and those as a sample."""
-        keep, start = scored[pair.rows], pair.linear
-        if not 0 < np.count_nonzero(keep & (pair.sign > 0)) < np.count_nonzero(keep):
+    def _sample(
+        self, j: int, fit: _PairFit, scored: Mask, partners: Sequence[Floats]
+    ) -> tuple[Mask, Points | None]:
+        """Give the rows that the other predictors leave uncertain, and those as points."""
+        keep, start = scored[fit.pair.rows], fit.linear
+        pair = fit.pair.at(keep)
+        if not 0 < np.count_nonzero(pair.sign > 0) < len(pair.rows):
             return keep, None
-        raw = pair.stack(self._others(j), keep)
+        raw = pair.stack(self._others(j))
         if start is None or not keep.all():
-            base = solve(Problem.binary(raw, pair.sign[keep], pair.weights[keep]))
+            base = pair.solve(raw)
             if not base.rows.any():
                 return keep, None
             if base.separation is not None:
-                raw = raw.compress(~base.separation.separated, axis=1)
-                keep[keep] = ~base.separation.separated
+                keep[keep] = uncertain = ~base.separation.separated
+                raw, pair = raw.compress(uncertain, axis=1), pair.at(uncertain)
             start = base.linear(raw) if start is None else start[keep]
-        sign, weights = pair.sign[keep], pair.weights[keep]
-        adjusters = Adjusters.of(raw, start, sign, weights)
-        return keep, Points(self.values[j][pair.rows[keep]], sign, weights, None, adjusters)
+        adjusters = Adjusters.of(raw, start, pair.sign, pair.weights)
+        values, factors = self.values[j][pair.rows], list(pair.stack(partners))
+        return keep, Points(values, pair.sign, pair.weights, None, adjusters, factors)
 
 
 def search_adjusted(
@@ -200,12 +199,21 @@ def search_adjusted(
     On large data, and for `winners_only`, hopeless candidates are not fitted to the end.
     """
     read = [read_column(table, j, outcome, settings) for j in range(len(table.names))]
-    columns = {j: column for j, column in enumerate(read) if not column.obstacle}
     selections = {j: c.select({}, settings) for j, c in enumerate(read) if c.obstacle}
+    free = {
+        j: column.profile
+        for j, column in enumerate(read)
+        if not (column.obstacle or column.fixed or column.codes or settings.partners(j))
+    }
+    # Where columns can be dropped, a copy goes by that rule.
+    values = {} if settings.drop else {j: table.floats(j)[outcome.rows] for j in free}
+    copies = find_copies(values, free)
+    columns = {j: column for j, column in enumerate(read) if j not in copies}
     with one_blas_thread():
-        settled = not columns or _cycle(
+        settled = (len(selections) == len(read) and not settings.drop) or _cycle(
             _Search(table, outcome, columns, settings, winners_only), selections
         )
+    selections |= {j: copied(selections[c.original], c, free[j]) for j, c in copies.items()}
     remarks = []
     if not settled:
         remarks.append(

@@ -6,18 +6,26 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from logitshape.data.bins import Bins, merge, reduce
+from logitshape.data.codes import warn_about_codes
 from logitshape.data.profile import Profile
 from logitshape.data.table import Kind, Table
-from logitshape.data.training import Outcome, check_classes, class_position, label_order
+from logitshape.data.training import (
+    Outcome,
+    check_classes,
+    class_position,
+    label_order,
+    refuse_stray_classes,
+)
 from logitshape.data.values import sort_by_class
+from logitshape.data.weights import Weighting
 from logitshape.errors import InputError, listing
 from logitshape.selection.column import Column, gaps, refuse_infinity, unread
 from logitshape.selection.marginal import error_bound, fit_models
 from logitshape.selection.results import Selection
 from logitshape.selection.search import (
     ColumnResult,
+    most_frequent_or,
     numeric_text,
-    reference_position,
     run_in_groups,
 )
 from logitshape.selection.settings import Settings
@@ -59,32 +67,39 @@ def _interleave(parts: Sequence[Bins]) -> Bins:
 
 @dataclass(frozen=True)
 class TableSummary:
-    """All that the search needs to know of some rows, and the classes that a user has `listed`."""
+    """All that the search needs to know of some rows, and the classes that a user has `listed`.
+
+    Weights stay as they were given, as later rows can change their kind and their scale.
+    """
 
     totals: Mapping[Hashable, float]
     columns: Sequence[ColumnSummary]
     n_unlabelled: int
     numeric_text: dict[str, str]
+    weighting: Weighting
     listed: tuple[Hashable, ...] | None = None
 
     @classmethod
     def of_results(cls, results: Sequence[ColumnResult], outcome: Outcome) -> "TableSummary":
         """Keep what an in-memory search has summarised, so that more rows can join it."""
+        given = 1 / outcome.weighting.scale
         columns = [
             ColumnSummary(
                 selection.feature,
                 {},
-                n_missing,
+                n_missing * given,
                 reason,
-                dict(zip(outcome.classes, bins, strict=False)),
+                {c: part.scaled(given) for c, part in zip(outcome.classes, bins, strict=False)},
             )
             for selection, bins, n_missing, reason in results
         ]
-        return cls(_totals(outcome), columns, 0, {})
+        totals = _totals(replace(outcome, setting="frequency") if given != 1 else outcome)
+        return cls(totals, columns, 0, {}, outcome.weighting)
 
 
 def summarise(table: Table, outcome: Outcome, settings: Settings, size: int) -> TableSummary:
     """Reduce one chunk."""
+    outcome = replace(outcome, setting="frequency")
 
     def one(j: int) -> ColumnSummary:
         name = table.names[j]
@@ -99,9 +114,9 @@ def summarise(table: Table, outcome: Outcome, settings: Settings, size: int) -> 
         return ColumnSummary(name, bins, gaps(rows, outcome))
 
     columns = [one(j) for j in range(len(table.names))]
-    return TableSummary(
-        _totals(outcome), columns, outcome.n_unlabelled, numeric_text(table, settings)
-    )
+    weighting = replace(outcome.weighting, setting=settings.weighting)
+    texts = numeric_text(table, settings)
+    return TableSummary(_totals(outcome), columns, outcome.n_unlabelled, texts, weighting)
 
 
 def combine(parts: Sequence[TableSummary], size: int) -> TableSummary:
@@ -117,6 +132,7 @@ def combine(parts: Sequence[TableSummary], size: int) -> TableSummary:
         [_combine_column(pieces, size) for pieces in by_column],
         sum(part.n_unlabelled for part in parts),
         {name: text for part in parts for name, text in part.numeric_text.items()},
+        Weighting.merged(parts[-1].weighting.setting, [part.weighting for part in parts]),
     )
 
 
@@ -176,21 +192,22 @@ def search_summary(
     summary: TableSummary, classes: Sequence[Hashable], settings: Settings
 ) -> tuple[list[Selection], dict[str, float]]:
     """Choose the forms. Also gives the error bound of each column that misses the promise."""
-    totals = [summary.totals.get(label, 0.0) for label in classes]
-    reference = reference_position(classes, totals, settings.reference) if classes else 0
+    scale = summary.weighting.scale
+    totals = [scale * summary.totals.get(label, 0.0) for label in classes]
+    reference = most_frequent_or(classes, totals, settings.reference) if classes else 0
     allowed = max(1e-2, 1e-8 * sum(totals))
     doubts: dict[str, float] = {}
 
     def one(j: int) -> Selection:
         held = summary.columns[j]
-        bins = [held.of_class(label) for label in classes]
+        bins = [held.of_class(label).scaled(scale) for label in classes]
         profile = Profile(held.name, bins)
         column = Column(
             settings.candidates[j] or (),
             profile,
             bins,
             reference,
-            held.n_missing,
+            scale * held.n_missing,
             unread=held.unread,
         )
         if column.obstacle:
@@ -207,6 +224,20 @@ def search_summary(
 def sorted_classes(summary: TableSummary) -> list[Hashable]:
     """Give the classes seen so far, in an order that does not depend on the chunks'."""
     return sorted(summary.totals, key=label_order)
+
+
+def refuse_strays(summary: TableSummary) -> None:
+    """Refuse what a fit on all these rows would take for a slip in the outcome."""
+    classes = sorted_classes(summary)
+    refuse_stray_classes(classes, [summary.totals[label] for label in classes])
+
+
+def warn_about_coded_bins(summary: TableSummary) -> None:
+    """Warn about the columns that seem to hold a code, such as -999."""
+    for column in summary.columns:
+        parts = [_NOTHING, *column.bins.values(), *column.coarse.values()]
+        values, counts = np.hstack([(part.low, part.count) for part in parts])
+        warn_about_codes(column.name, values, counts * summary.weighting.scale)
 
 
 def doubt_remarks(doubts: Mapping[str, float]) -> list[str]:

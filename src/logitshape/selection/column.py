@@ -7,17 +7,20 @@ from functools import cached_property
 import numpy as np
 
 from logitshape.data.bins import Bins, reduce
+from logitshape.data.codes import without_codes
 from logitshape.data.profile import Profile, count_distinct
 from logitshape.data.table import Kind, Table
 from logitshape.data.training import Outcome
 from logitshape.data.values import SortedValues, sort_by_class
 from logitshape.design.shape import Shape
+from logitshape.errors import InputError
 from logitshape.selection.criteria import Ranking, rank
-from logitshape.selection.guards import restrain
+from logitshape.selection.guards import prefer_floored, restrain, restrain_pole
 from logitshape.selection.results import Score, Selection, Status
 from logitshape.selection.settings import Settings
 from logitshape.selection.trials import NOT_FINITE, Trial, pooled
 from logitshape.transforms.form import Form
+from logitshape.transforms.formula import Formula, call
 from logitshape.transforms.transform import NotApplicable, Term, Transform
 
 ROWS_PER_SLOPE = 5
@@ -39,7 +42,8 @@ class Column:
     """The values that are scored, by class: as `bins`, and as `rows` if they are in memory.
 
     `profile` describes all observed values, the outliers beyond the `fences` too. A column that
-    is not read as numbers has no bins, and says why in `unread`.
+    is not read as numbers has no bins, and says why in `unread`. A `fixed` form wins whatever
+    its score. Each term of a form is also multiplied by `n_partners` terms of other columns.
     """
 
     candidates: tuple[Transform, ...]
@@ -52,6 +56,9 @@ class Column:
     n_outliers: float = 0.0
     note: str = ""
     unread: str | None = None
+    codes: tuple[float, ...] = ()
+    fixed: str | None = None
+    n_partners: int = 0
 
     @classmethod
     def read(
@@ -60,13 +67,15 @@ class Column:
         """Sort and summarise a numeric column in `size` bins a class."""
         if reason := unread(table, j, settings):
             return cls((), Profile(table.names[j], ()), (), reference, 0.0, unread=reason)
-        rows = sort_by_class(table.floats(j), outcome)
+        values, codes = table.floats(j), settings.codes.get(j, ())
+        rows = sort_by_class(without_codes(values, codes), outcome)
         refuse_infinity(table, j, rows)
         bins = [reduce(part, size) for part in rows]
         profile = Profile(table.names[j], bins, rows)
-        column = cls(
-            settings.candidates[j] or (), profile, bins, reference, gaps(rows, outcome), rows
-        )
+        n_missing = gaps(sort_by_class(values, outcome) if codes else rows, outcome)
+        column = cls(settings.candidates[j] or (), profile, bins, reference, n_missing, rows)
+        if codes or j in settings.fixed:
+            column = replace(column, codes=codes, fixed=settings.fixed.get(j))
         if settings.outliers is None or column.obstacle:
             return column
         return column._without_outliers(settings.outliers, size)
@@ -120,7 +129,17 @@ class Column:
     @cached_property
     def learned(self) -> dict[str, Form | str]:
         """Each candidate's form, or the reason why it does not apply."""
-        return {transform.name: self._learn(transform) for transform in self.candidates}
+        learned = {transform.name: self._learn(transform) for transform in self.candidates}
+        if self.profile.has_zeros:
+            for plain, floored in self.floored.items():
+                if isinstance(learned[plain], Form) and isinstance(f := self._learn(floored), Form):
+                    learned[floored.name] = f
+        return learned
+
+    @cached_property
+    def floored(self) -> dict[str, Transform]:
+        """The forms that are fitted in case a zero-safe one wins, by the name of that one."""
+        return {t.name: t.floored for t in self.candidates if t.floored}
 
     def _learn(self, transform: Transform) -> Form | str:
         try:
@@ -128,7 +147,7 @@ class Column:
         except NotApplicable as reason:
             return str(reason)
         slopes = len(form.terms)
-        if slopes > 1 and self.rarest < ROWS_PER_SLOPE * slopes:
+        if slopes > 1 and not self.fixed and self.rarest < ROWS_PER_SLOPE * slopes:
             return f"the rarest class has fewer than {ROWS_PER_SLOPE} rows per slope"
         if self.n_outliers:
             with np.errstate(all="ignore"):
@@ -179,31 +198,69 @@ class Column:
 
     def k(self, form: Form) -> int:
         """Count a form's coefficients in all two-class fits, and the constants searched for it."""
-        return (1 + len(form.terms)) * len(self.events) + form.searched
+        return (1 + len(form.terms) * (1 + self.n_partners)) * len(self.events) + form.searched
 
     @cached_property
     def rarest(self) -> float:
         """The rows of the rarest class that is observed."""
         return min(filter(None, self.totals))
 
+    def contenders(self, trials: Mapping[str, Sequence[Trial]]) -> tuple[list[Score], list[Score]]:
+        """Give the scores of the candidates, and apart from them those of the floored forms."""
+        scores = self.scores(trials)
+        extra = [s for s in scores if s.transform in list(self.learned)[len(self.candidates) :]]
+        return scores[: len(scores) - len(extra)], extra
+
     def ranking(self, trials: Mapping[str, Sequence[Trial]], settings: Settings) -> Ranking:
         """Order the candidates, and name the winner."""
-        scores = self.scores(trials)
+        (scores, extra), criterion = self.contenders(trials), settings.criterion
         if guarded := {transform.name for transform in self.candidates if transform.guarded}:
-            scores = restrain(scores, guarded, self.rarest, settings.criterion)
-        return rank(scores, settings.criterion, settings.min_gain)
+            scores = restrain(scores, guarded, self.rarest, criterion)
+        ranking = rank(scores, criterion, settings.min_gain)
+        if self.fixed:
+            return ranking._replace(winner=scores[-1] if scores[-1].can_win else None)
+        if self._has_pole(ranking.winner) and (rest := restrain_pole(ranking, scores)):
+            return rank(rest, criterion, settings.min_gain)
+        if ranking.winner and (wanted := self.floored.get(ranking.winner.transform)):
+            for floored in (score for score in extra if score.transform == wanted.name):
+                return prefer_floored(scores, ranking.winner, floored, criterion)
+        return ranking
+
+    def _has_pole(self, winner: Score | None) -> bool:
+        """Say whether this is a preset's zero-safe form, on a column of both signs."""
+        signed = self.profile.low < 0 < self.profile.high
+        return signed and winner is not None and winner.transform in self.floored
 
     def select(self, trials: Mapping[str, Sequence[Trial]], settings: Settings) -> Selection:
         """Choose the winner."""
+        name, shape = self.profile.name, None
         if self.obstacle:
-            return Selection.passed_over(self.profile.name, self.obstacle)
+            return Selection.passed_over(name, self.obstacle)
         scores, values, winner = self.ranking(trials, settings)
-        profile, shape = self.profile, None
         if winner is not None and isinstance(form := self.learned[winner.transform], Form):
-            fill = float(profile.values.quantile(0.5)) if settings.fill_gaps else None
-            flagged = settings.fill_gaps and self.n_missing > 0
-            shape = Shape(form, profile.low, profile.high, fill, flagged)
-        return Selection(profile.name, scores, values, shape, self.n_missing, self.n_outliers)
+            shape = self._shape(self._held(form) if self._has_pole(winner) else form, settings)
+            scores = tuple(
+                s._replace(formula=shape.form.text) if s is winner else s for s in scores
+            )
+        elif self.fixed:
+            why = next(score.note for score in scores if score.transform == self.fixed)
+            raise InputError(f"fixed: {self.fixed!r} cannot be applied to {name!r}, as {why}.")
+        counts = (self.n_missing, self.n_outliers)
+        return Selection(name, scores, values, shape, *counts, fixed=bool(self.fixed))
+
+    def _held(self, form: Form) -> Form:
+        """Keep a form's values within those that it had in training, on either side of its pole."""
+        (term,) = form.terms
+        assert isinstance(term, Formula)
+        least, most = sorted(term(np.array(self.profile.around_zero)).tolist())
+        return replace(form, terms=(call("min", call("max", term, least), most),))
+
+    def _shape(self, form: Form, settings: Settings) -> Shape:
+        profile, fills = self.profile, settings.fill_gaps
+        median = float(profile.values.quantile(0.5)) if fills or self.codes else None
+        fill, code_fill = median if fills else None, median if self.codes else None
+        flagged = fills and self.n_missing > 0
+        return Shape(form, profile.low, profile.high, fill, flagged, self.codes, code_fill)
 
 
 def gaps(rows: Sequence[SortedValues], outcome: Outcome) -> float:

@@ -46,6 +46,13 @@ class Criterion:
         """Give the values by which rivals are ranked."""
         return [getattr(score, self.name) for score in scores]
 
+    def drop_margin(
+        self, without: Score, present: Score, winner: Score, scores: Sequence[Score]
+    ) -> float:
+        """Give by how much a column that is `present`, as the `winner` of `scores`, beats none."""
+        none, some = self.measure(without), self.measure(present)
+        return 0.0 if none == some else none - some
+
     def yardsticks(self, scores: Sequence[Score]) -> list[Score]:
         """Give the scores on which the others' values depend, however far behind they are."""
         return []
@@ -80,6 +87,16 @@ class ClosedTest(Criterion):
         curved = best[plainest] - best[richest] > full
         hurdle = {k: full - critical[k] if curved or k == plainest else full for k in best}
         return [self.measure(score) + hurdle[score.k] for score in scores]
+
+    def drop_margin(
+        self, without: Score, present: Score, winner: Score, scores: Sequence[Score]
+    ) -> float:
+        # The test's first step: the richest form against no term.
+        richest = max(self.yardsticks(scores), key=lambda score: score.k)
+        gain = self.measure(without) - self.measure(present)
+        gain += self.measure(winner) - self.measure(richest)
+        df = present.k - without.k + richest.k - winner.k
+        return gain - float(chdtri(df, self.alpha)) if df > 0 else 0.0
 
     def yardsticks(self, scores: Sequence[Score]) -> list[Score]:
         worst_first = sorted(scores, key=self.measure, reverse=True)

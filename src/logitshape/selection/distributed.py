@@ -11,7 +11,6 @@ import pandas as pd
 from logitshape.data.table import Table, is_lazy, read_table
 from logitshape.data.training import (
     read_outcome,
-    refuse_stray_classes,
     require_two_classes,
     warn_unlabelled,
 )
@@ -21,6 +20,7 @@ from logitshape.selection.chunks import (
     CHUNK_BINS,
     TableSummary,
     combine,
+    refuse_strays,
     search_summary,
     sorted_classes,
     summarise,
@@ -69,7 +69,7 @@ def search_lazy(
         classes = sorted_classes(summary)
         require_two_classes(classes)
         if not isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
-            refuse_stray_classes(classes, [summary.totals[label] for label in classes])
+            refuse_strays(summary)
         selections, doubts = search_summary(summary, classes, settings)
         if not doubts:
             break
@@ -96,7 +96,9 @@ def _summarise_chunk(
     names: list[str], settings: Settings, size: int, X: Any, y: Any, weights: Any
 ) -> TableSummary:
     table = _read_partition(X, names)
-    return summarise(table, read_outcome(y, weights, beside=table), settings, size)
+    return summarise(
+        table, read_outcome(y, weights, settings.weighting, beside=table), settings, size
+    )
 
 
 def _read_partition(partition: Any, names: list[str]) -> Table:

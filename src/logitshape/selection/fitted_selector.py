@@ -1,13 +1,17 @@
 """All that a fitted selector remembers."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 from logitshape.data.schema import Schema
-from logitshape.design.groups import Plain, Shaped
+from logitshape.data.table import Table
+from logitshape.data.training import Outcome
+from logitshape.design.groups import Group, Plain, Product, Shaped
+from logitshape.design.learning import CodingRules, learn_group
 from logitshape.design.spec import DesignSpec
 from logitshape.selection.criteria import Criterion
 from logitshape.selection.results import Selection
+from logitshape.selection.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,29 @@ class FittedSelector:
         classes: Sequence[Hashable],
         criterion: Criterion,
         selections: Sequence[Selection],
+        groups: Iterable[Group] | None = None,
     ) -> "FittedSelector":
-        """Build the design from the winners. A column with none passes through."""
-        groups = (Shaped(j, s.shape) if s.shape else Plain(j) for j, s in enumerate(selections))
-        return cls(DesignSpec(schema, tuple(groups)), tuple(classes), criterion, tuple(selections))
+        """Join the parts. By default the `groups` are the winners, and the other columns."""
+        groups = _winners(selections).values() if groups is None else groups
+        design = DesignSpec(schema, tuple(groups), "auto")
+        return cls(design, tuple(classes), criterion, tuple(selections))
+
+
+def _winners(selections: Sequence[Selection]) -> dict[int, Group]:
+    kept = ((j, s.shape) for j, s in enumerate(selections) if not s.dropped)
+    return {j: Shaped(j, shape) if shape else Plain(j) for j, shape in kept}
+
+
+def applied_groups(
+    table: Table, outcome: Outcome, settings: Settings, selections: Sequence[Selection]
+) -> list[Group]:
+    """Give the winners, the codes of the columns that have none, and then the interactions."""
+    # A new level is the model's to refuse or to average, by that level's own term.
+    rules = CodingRules("indicator" if settings.fill_gaps else "error", "average", settings.codes)
+    groups = _winners(selections)
+
+    def coded(j: int) -> Group:
+        return groups[j] if isinstance(groups[j], Shaped) else learn_group(table, j, outcome, rules)
+
+    groups |= {j: coded(j) for j, codes in settings.codes.items() if codes and j in groups}
+    return [*groups.values(), *(Product(*map(coded, pair)) for pair in settings.interactions)]

@@ -1,12 +1,14 @@
-"""Restraint: a guarded form has to beat identity by more than the search finds by chance."""
+"""The presets' restraint: a risky form has to lead by more than the search finds by chance."""
 
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 
-from logitshape.selection.criteria import TIE, Criterion
+from logitshape.selection.criteria import CLEAR_GAIN, TIE, Criterion, Ranking, rank
 from logitshape.selection.results import Score, Status
 
 # One new row on the wrong side of a separating form costs about this much deviance.
 _SEPARATION_MARGIN = 40.0
+_POLE_MARGIN = 10.0
 
 
 def margin_for(score: Score, rarest: float) -> float:
@@ -41,3 +43,29 @@ def restrain(
         return score._replace(status=Status.SET_ASIDE, note=note)
 
     return [checked(score) for score in scores]
+
+
+def restrain_pole(ranking: Ranking, scores: Sequence[Score]) -> list[Score] | None:
+    """Set aside a winner that has a pole among the values, unless it leads all others by far."""
+    winner, lead = (
+        ranking.winner,
+        [b - a if a != b else 0.0 for a, b in pairwise(ranking.values[:2])],
+    )
+    if winner is None or not lead or lead[0] >= _POLE_MARGIN:
+        return None
+    note = (
+        f"it leads by {lead[0]:.1f}, and a form with a pole inside the column's "
+        f"range needs {_POLE_MARGIN:.0f}"
+    )
+    return [s._replace(status=Status.SET_ASIDE, note=note) if s is winner else s for s in scores]
+
+
+def prefer_floored(
+    scores: Sequence[Score], plain: Score, floored: Score, criterion: Criterion
+) -> Ranking:
+    """Keep zeros in order, unless the plain zero rule is clearly better."""
+    ranking = rank([*scores, floored], criterion, 0.0)
+    clear = (
+        not floored.can_win or criterion.measure(floored) > criterion.measure(plain) + CLEAR_GAIN
+    )
+    return ranking._replace(winner=plain if clear else floored)

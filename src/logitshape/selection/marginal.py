@@ -121,7 +121,11 @@ def _first_models(column: Column) -> dict[str, Form]:
     """Find the models that the column's own bins can score."""
     if all_exact(column.bins):
         return column.models
-    return {model: form for model, form in column.smooth_models.items() if not form.corners}
+    # No bin spans zero, so a corner at the value next to it lies on an edge.
+    edges = (
+        set(column.profile.around_zero) if len(column.learned) > len(column.candidates) else set()
+    )
+    return {model: form for model, form in column.smooth_models.items() if form.corners <= edges}
 
 
 def rebinned(column: Column, forms: dict[str, Form], size: int) -> list[Bins]:
@@ -135,7 +139,7 @@ def _too_close(
     column: Column, trials: Trials, bounds: dict[str, float], settings: Settings
 ) -> list[str]:
     """Find the models whose error, though allowed, could change the winner."""
-    scores = [score for score in column.scores(trials) if score.can_win]
+    scores = [score for score in column.contenders(trials)[0] if score.can_win]
     if not scores:
         return []
     values = dict(zip((s.model for s in scores), settings.criterion.values(scores), strict=True))

@@ -20,6 +20,10 @@ def needs_all_rows(selector: Any) -> list[str]:
         "adjust=True": selector.adjust,
         "outliers": selector.outliers is not None,
         "missing='indicator'": selector.missing == "indicator",
+        "special": selector.special,
+        "fixed": selector.fixed,
+        "interactions": selector.interactions,
+        "drop=True": selector.drop,
         "a backend other than 'newton'": backend != "newton",
         f"the candidates {listing(late)}": late,
     }

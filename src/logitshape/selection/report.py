@@ -96,14 +96,13 @@ def warn_about_winners(selections: Sequence[Selection], remarks: Sequence[str] =
         winner = selection.winner
         if winner is not None and winner.status is Status.SEPARATED:
             separated.append(selection.feature)
-        elif winner is None and not selection.having(Status.NOT_EXAMINED):
+        elif winner is None and selection.examined:
             without.append(selection.feature)
     sentences = []
     if separated:
         sentences.append(
             f"The winning form of {listing(separated)} separates the classes, so its coefficients "
-            "are infinite and it is scored at their limit. Check for a leak of the outcome, or "
-            "fit the model with firth=True."
+            "are infinite and it is scored at their limit. Check for a leak of the outcome."
         )
     if without:
         sentences.append(

@@ -34,11 +34,10 @@ from logitshape.transforms.form import Form
 _ALLOWED_ERROR = 0.01
 
 
-def draw(weights: Floats, rows: int, count: int, rng: np.random.Generator) -> Floats:
+def draw(weights: Floats, count: int, rng: np.random.Generator) -> Floats:
     """Resample a class with these frequencies `count` times, and give the new frequencies."""
     total = weights.sum()
-    # Weights that sum to less than the class's `rows` are shares, not counts.
-    size = min(max(round(total), rows), 10**15)
+    size = min(max(round(total), 1), 10**15)
     return np.asarray(rng.multinomial(size, weights / total, count) * (total / size))
 
 
@@ -52,7 +51,7 @@ def count_wins(
     for start in range(0, n_resamples, step):
         count = min(step, n_resamples - start)
         drawn = {
-            code: draw(points[code].count, len(column.rows[code].values), count, rng)
+            code: draw(points[code].count, count, rng)
             for code in (column.reference, *column.events)
         }
         by_model: dict[str, list[list[Trial]]] = {model: [] for model in column.models}

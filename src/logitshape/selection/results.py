@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from logitshape.design.shape import Shape
 
+DROPPED = "none"  # the candidate of no term at all
+
 
 class Status(StrEnum):
     """How a candidate's fit ended, from best to worst."""
@@ -70,7 +72,8 @@ class Selection:
     """One feature's candidates, best first, and the winner's `shape`.
 
     `values` are the criterion's, for the leading scores that can win. A feature with no shape
-    passes through. One that was not examined has a single score that says why.
+    passes through. One that was not examined has a single score that says why. `chosen`
+    names the winner, which is `fixed` if the user named it.
     """
 
     feature: str
@@ -79,6 +82,22 @@ class Selection:
     shape: Shape | None = None
     n_missing: float = math.nan
     n_outliers: float = math.nan
+    chosen: str | None = None
+    fixed: bool = False
+
+    def __post_init__(self) -> None:
+        if self.shape:
+            object.__setattr__(self, "chosen", self.shape.form.name)
+
+    @property
+    def examined(self) -> bool:
+        """Whether forms were fitted to it."""
+        return not math.isnan(self.n_missing)
+
+    @property
+    def dropped(self) -> bool:
+        """Whether no term at all did best."""
+        return self.shape is None and self.chosen == DROPPED
 
     @classmethod
     def passed_over(cls, feature: str, reason: str) -> "Selection":
@@ -88,8 +107,7 @@ class Selection:
     @property
     def winner(self) -> Score | None:
         """The score of the chosen candidate."""
-        name = self.shape and self.shape.form.name
-        return next((score for score in self.scores if score.transform == name), None)
+        return next((score for score in self.scores if score.transform == self.chosen), None)
 
     def having(self, status: Status) -> list[Score]:
         """Give the scores with one status."""

@@ -4,10 +4,11 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 from logitshape.data.bins import Bins
+from logitshape.data.codes import looks_like_code, warn_about_codes, without_codes
 from logitshape.data.labels import numeric_text_message
 from logitshape.data.table import Table
 from logitshape.data.training import Outcome, class_position, label_order
-from logitshape.errors import DataWarning, warn
+from logitshape.errors import DataWarning, InputError, warn
 from logitshape.selection.column import Column
 from logitshape.selection.marginal import bins_for, score_in_memory
 from logitshape.selection.progress import progress
@@ -22,14 +23,17 @@ _GROUP_VALUES = 400_000
 _GROUP_COLUMNS = 32
 
 
-def reference_position(
-    classes: Sequence[Hashable], totals: Iterable[float], wanted: Hashable
-) -> int:
+def most_frequent_or(classes: Sequence[Hashable], totals: Iterable[float], wanted: Hashable) -> int:
     """Find the class that the others are fitted against: by default the most frequent."""
     if wanted is None:
         sizes = dict(zip(classes, totals, strict=True))
         wanted = max(sorted(classes, key=label_order), key=sizes.__getitem__)
     return class_position(classes, wanted, "reference")
+
+
+def reference_position(outcome: Outcome, settings: Settings) -> int:
+    """Find the reference among the classes of an outcome in memory."""
+    return most_frequent_or(outcome.classes, outcome.totals, outcome.reference(settings.reference))
 
 
 def numeric_text(table: Table, settings: Settings) -> dict[str, str]:
@@ -43,6 +47,16 @@ def warn_numeric_text(examples: dict[str, str]) -> None:
     """Warn about columns that were passed over although they look numeric."""
     if examples:
         warn(numeric_text_message(examples), DataWarning)
+
+
+def warn_about_coded_columns(
+    table: Table, outcome: Outcome, selections: Sequence[Selection]
+) -> None:
+    """Warn about the examined columns that seem to hold a code, such as -999."""
+    for j, shape in enumerate(selection.shape for selection in selections):
+        if shape and (looks_like_code(shape.low) or looks_like_code(shape.high)):
+            values = without_codes(table.floats(j)[outcome.rows], shape.codes)
+            warn_about_codes(table.names[j], values, outcome.row_weights())
 
 
 def run_in_groups(
@@ -86,8 +100,11 @@ class ColumnResult(NamedTuple):
 
 def read_column(table: Table, j: int, outcome: Outcome, settings: Settings) -> Column:
     """Prepare column `j` for the search."""
-    reference = reference_position(outcome.classes, outcome.totals, settings.reference)
-    return Column.read(table, j, outcome, settings, reference, bins_for(table.n_rows))
+    reference = reference_position(outcome, settings)
+    column = Column.read(table, j, outcome, settings, reference, bins_for(table.n_rows))
+    if column.obstacle and settings.fixed.get(j, "identity") != "identity":
+        raise InputError(f"fixed: {table.names[j]!r} cannot take a form, as {column.obstacle}.")
+    return column
 
 
 def search_marginal(table: Table, outcome: Outcome, settings: Settings) -> list[ColumnResult]:

@@ -9,11 +9,12 @@ import numpy as np
 
 from logitshape.backends.external import resolve_backend
 from logitshape.backends.protocol import Backend
+from logitshape.data.codes import read_special
 from logitshape.data.table import Table
 from logitshape.design.shape import RANGE_RULES
 from logitshape.errors import ParameterError, check_choice, check_fraction
 from logitshape.selection.criteria import Criterion, criterion_named
-from logitshape.transforms.catalog import resolve_candidates
+from logitshape.transforms.catalog import PRESETS, resolve_candidates
 from logitshape.transforms.transform import Transform
 
 
@@ -35,6 +36,11 @@ class Settings:
     reference: Hashable
     n_jobs: int | None
     verbose: bool
+    weighting: str
+    codes: Mapping[int, tuple[float, ...]]
+    fixed: Mapping[int, str]
+    interactions: tuple[tuple[int, int], ...]
+    drop: bool
 
     @classmethod
     def of(cls, selector: Any, table: Table) -> "Settings":
@@ -47,13 +53,16 @@ class Settings:
             raise ParameterError(f"min_gain must be zero or a positive number; got {min_gain!r}.")
         if not (n_jobs is None or (isinstance(n_jobs, Integral) and n_jobs != 0)):
             raise ParameterError(f"n_jobs must be None or a non-zero integer; got {n_jobs!r}.")
-        if not isinstance(selector.adjust, bool | np.bool_):
-            raise ParameterError(f"adjust must be True or False; got {selector.adjust!r}.")
+        for name in ("adjust", "drop"):
+            if not isinstance(value := getattr(selector, name), bool | np.bool_):
+                raise ParameterError(f"{name} must be True or False; got {value!r}.")
         requested = _positions(selector.columns, table)
         candidates = _candidates(selector.candidates, criterion.preset, requested, table)
-        criterion.check(t for group in dict.fromkeys(candidates) for t in group or ())
+        fixed = _fixed(selector.fixed, table)
+        searched = (group for j, group in enumerate(candidates) if j not in fixed)
+        criterion.check(t for group in dict.fromkeys(searched) for t in group or ())
         return cls(
-            candidates,
+            tuple(fixed.get(j, group) for j, group in enumerate(candidates)),
             requested or frozenset(),
             criterion,
             resolve_backend(selector.backend),
@@ -64,7 +73,20 @@ class Settings:
             selector.reference,
             selector.n_jobs,
             bool(selector.verbose),
+            selector.weighting,
+            read_special(selector.special, table),
+            {j: group[-1].name for j, group in fixed.items()},
+            _interactions(selector.interactions, table),
+            bool(selector.drop),
         )
+
+    def partners(self, j: int) -> list[int]:
+        """Give the columns with which column `j` interacts."""
+        return [sum(pair) - j for pair in self.interactions if j in pair]
+
+    def may_drop(self, j: int) -> bool:
+        """Say whether column `j` competes with no term at all."""
+        return self.drop and j not in self.fixed and not self.partners(j)
 
     def check_weights(self, weighted: bool) -> None:
         """Refuse weights that the backend would ignore."""
@@ -103,6 +125,31 @@ def _candidates(
         by_column.get(j, others) if requested is None or j in requested else None
         for j in range(len(table.names))
     )
+
+
+def _fixed(fixed: Any, table: Table) -> dict[int, tuple[Transform, ...]]:
+    """Give each fixed form behind identity, which is scored beside it."""
+    if not isinstance(fixed, Mapping | None):
+        raise ParameterError(f"fixed must be a dict such as {{'age': 'spline4'}}; got {fixed!r}.")
+    found = {}
+    for key, form in (fixed or {}).items():
+        if not isinstance(form, str | Transform) or form in PRESETS:
+            raise ParameterError(f"fixed[{key!r}] must be one form, such as 'ln'; got {form!r}.")
+        found[table.position(key)] = resolve_candidates(form)
+    return found
+
+
+def _interactions(wanted: Any, table: Table) -> tuple[tuple[int, int], ...]:
+    pairs: dict[frozenset[int], tuple[int, int]] = {}
+    for pair in [] if wanted is None else wanted if isinstance(wanted, list | tuple) else [wanted]:
+        if not isinstance(pair, list | tuple) or len({*map(table.position, pair)}) != 2 or pair[2:]:
+            raise ParameterError(
+                "interactions must list pairs of two different columns, such as "
+                f"[('bmi', 'sex')]; got {wanted!r}."
+            )
+        first, second = map(table.position, pair)
+        pairs.setdefault(frozenset((first, second)), (first, second))
+    return tuple(pairs.values())
 
 
 def _outlier_rule(outliers: Any) -> str | tuple[float, float] | None:

@@ -32,13 +32,17 @@ np.empty(32 * BATCH_POINTS)
 
 @dataclass(frozen=True, eq=False)
 class Points:
-    """Weighted values of two classes. If they stand in for more rows, so does `check`."""
+    """Weighted values of two classes. If they stand in for more rows, so does `check`.
+
+    A form's terms are also multiplied by each of the `partners`.
+    """
 
     values: Floats
     sign: Floats
     weights: Floats
     check: "Points | None" = None
     adjusters: Adjusters | None = None
+    partners: Sequence[Floats] = ()
 
 
 class Trial(NamedTuple):
@@ -62,10 +66,20 @@ class Job(NamedTuple):
     sample: Points
     form: Form
 
+    @property
+    def size(self) -> int:
+        """The number of its own terms."""
+        return len(self.form.terms) * (1 + len(self.sample.partners))
+
+    def terms(self) -> list[Floats]:
+        """Compute its own terms."""
+        terms = self.form.evaluate(self.sample.values)
+        return terms + [term * partner for term in terms for partner in self.sample.partners]
+
     def problem(self) -> Problem | None:
         """State it alone, unless its terms are not finite."""
         points = self.sample
-        terms = np.array(self.form.evaluate(points.values))
+        terms = np.array(self.terms())
         if not np.isfinite(terms).all():
             return None
         untangle(terms)
@@ -105,7 +119,7 @@ def run_trials(jobs: Sequence[Job], backend: Backend | None = None) -> list[Tria
 
 def _batches(jobs: Sequence[Job]) -> Iterator[list[int]]:
     """Group jobs with as many terms and about as many points."""
-    keys = [(len(job.form.terms), -len(job.sample.values)) for job in jobs]
+    keys = [(job.size, -len(job.sample.values)) for job in jobs]
     batch: list[int] = []
     for i in sorted(range(len(jobs)), key=keys.__getitem__):
         if batch:
@@ -133,7 +147,7 @@ def whitened_batch(jobs: Sequence[Job]) -> tuple[Binary, Basis]:
 def _stack(jobs: Sequence[Job]) -> Binary:
     runs = [(sample, list(run)) for sample, run in groupby(jobs, lambda job: job.sample)]
     width = max(len(sample.values) for sample, _ in runs)
-    own = np.empty((len(jobs), len(jobs[0].form.terms), width))
+    own = np.empty((len(jobs), jobs[0].size, width))
     sign, weights = jobs[0].sample.sign[None], jobs[0].sample.weights[None]
     if len(runs) > 1:
         sign, weights = np.ones((len(jobs), width)), np.zeros((len(jobs), width))
@@ -141,7 +155,7 @@ def _stack(jobs: Sequence[Job]) -> Binary:
     for sample, run in runs:
         members, length = slice(first, first + len(run)), len(sample.values)
         for member, job in enumerate(run, first):
-            for term, values in enumerate(job.form.evaluate(sample.values)):
+            for term, values in enumerate(job.terms()):
                 own[member, term, :length] = values
         if len(runs) > 1:
             own[members, :, length:] = own[members, :, :1]
@@ -199,7 +213,7 @@ def trial_of(job: Job, fit: Solution | None) -> Trial:
         return NOT_FINITE
     value, rss, check = float(fit.log_likelihood), float(fit.rss), job.sample.check
     linear = partial(_log_odds, job, fit) if job.sample.adjusters else None
-    idle = fit.basis.aliased[0, -len(job.form.terms) :].any()
+    idle = fit.basis.aliased[0, -job.size :].any()
     trial = Trial(Status.OK, value, rss, _IDLE if idle else "", linear=linear)
     if not fit.converged:
         trial = Trial(Status.NOT_CONVERGED, value, rss, _STALLED)

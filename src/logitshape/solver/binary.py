@@ -55,7 +55,7 @@ class Binary(Likelihood):
         # Whitened terms add up to zero over both classes.
         sums = self._sums(self.sign * self.weights)[:, None] * _HALF_EACH
         sums[..., 0] = self.class_totals
-        return sums
+        return np.asarray(sums)
 
     def null_model(self) -> tuple[Floats, Floats] | None:
         size = len(self.shared) + self.own.shape[1]

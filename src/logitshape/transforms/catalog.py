@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from logitshape.errors import ParameterError, listing
-from logitshape.transforms.classic import ASINH, CLASSIC, IDENTITY, LOG1P
+from logitshape.transforms.classic import ASINH, CLASSIC, GUARDED_CLASSIC, IDENTITY, LOG1P
 from logitshape.transforms.extended import (
     CAPPED,
     CAPPED_SPLINES,
@@ -17,7 +17,7 @@ from logitshape.transforms.spline import SPLINES
 from logitshape.transforms.transform import Transform
 
 PRESETS: dict[str, tuple[Transform, ...]] = {
-    "classic": CLASSIC,
+    "classic": GUARDED_CLASSIC,
     "extended": EXTENDED,
     "fp1": (IDENTITY, *FP1),
     "fp2": (IDENTITY, *FP1, *FP2),
@@ -41,6 +41,8 @@ def resolve_candidates(wanted: object) -> tuple[Transform, ...]:
     for entry in wanted if several and isinstance(wanted, Iterable) else [wanted]:
         for transform in _look_up(entry):
             known = found.setdefault(transform.name, transform)
+            if known.floored and not transform.floored and entry == transform.name:
+                found[transform.name] = transform
             if known is not transform and not (known.smooth and transform.smooth):
                 raise ParameterError(f"Two candidates are called {transform.name!r}; rename one.")
     # Of two names for one model, the model's own wins the tie, in any order of the list.

@@ -1,6 +1,5 @@
 """Forms whose constants come from the column's quantiles, so that its unit does not matter."""
 
-from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -104,12 +103,6 @@ class WithZeroIndicator(BuiltIn):
         return replace(form, name=self.name, terms=(*form.terms, IS_ZERO))
 
 
-def _guarded(transform: Transform) -> Transform:
-    twin = copy(transform)
-    twin.guarded = True
-    return twin
-
-
 SOFT_LOG = SoftLog("soft_log")
 SATURATING = Saturating("saturating", domain="nonnegative")
 CAPPED = Capped("capped")
@@ -130,4 +123,4 @@ _MEMBERS = (
     QUADRATIC,
     *CAPPED_SPLINES,
 )
-EXTENDED = (IDENTITY, *map(_guarded, _MEMBERS))
+EXTENDED = (IDENTITY, *(member.with_guards(guarded=True) for member in _MEMBERS))

@@ -100,13 +100,36 @@ class Form:
                 floor = min(at + margin, low)
             elif high <= at:
                 ceiling = max(at - margin, high)
-        if not self.is_formula or self.terms == (x,):
+        if not self.is_formula or self.terms in ((), (x,)):
             return floor, ceiling
         below = np.concatenate((_LADDER[::-1], -_LADDER))
         below = below[(below < low) & (below >= floor)]
         above = np.concatenate((-_LADDER[::-1], _LADDER))
         above = above[(above > high) & (above <= ceiling)]
         return self._last_finite(low, below, floor), self._last_finite(high, above, ceiling)
+
+    def only_flattens(self, edge: float, step: float, limit: float) -> bool:
+        """Say whether no fit of the terms can steepen or turn between `edge` and `limit`.
+
+        That holds if all terms go straight on, or if only one moves and its slope dies away.
+        `step` gives the direction, and the scale on which to look.
+        """
+        with np.errstate(all="ignore"):
+            points = edge + step * np.append(0.0, 2.0 ** np.arange(-6, 40))
+            points = np.unique(points[np.isfinite(points) & (step * (limit - points) >= 0)])
+            points = points if step > 0 else points[::-1]
+            if len(points) < 3 or not self.terms:
+                return self.terms == (x,)
+            terms, runs = np.array(self.evaluate(points)), np.abs(np.diff(points))
+            slopes = np.diff(terms) / runs
+            noise = 1e-14 * (np.abs(terms[:, 1:]) + np.abs(terms[:, :-1])) / runs
+            allowed = noise[:, 1:] + noise[:, :-1] + 1e-9 * np.abs(slopes[:, :1])
+            if (np.abs(np.diff(slopes)) <= allowed).all():
+                return True
+            moving = slopes.any(axis=1)
+            slopes *= np.sign(slopes.sum(axis=1, keepdims=True))
+            gentle = (np.diff(slopes) <= allowed).all() and (slopes >= -noise).all()
+        return bool(gentle and moving.sum() == 1)
 
     def _last_finite(self, start: float, outwards: Floats, limit: float) -> float:
         with np.errstate(all="ignore"):

@@ -72,6 +72,11 @@ class Formula:
         result: Floats = OPERATIONS[self.op].compute(*args)
         return result
 
+    def of(self, inner: "Formula") -> "Formula":
+        """Put another formula in the place of the variable."""
+        args = tuple(arg.of(inner) if isinstance(arg, Formula) else arg for arg in self.args)
+        return inner if self.op == "x" else Formula(self.op, args)
+
     def __str__(self) -> str:
         return self._text
 

@@ -1,7 +1,8 @@
 """A candidate: a name, a domain, and the way it learns its form from a column."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal, TypeAlias
+from copy import copy
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
@@ -61,6 +62,9 @@ class Transform:
     guarded = False
     """Whether it has to beat identity by more than chance would allow."""
 
+    floored: "Transform | None" = None
+    """What is scored in its place, if it wins and scores a zero out of order."""
+
     def __init__(
         self, name: str, function: Term | Sequence[Term] = (), domain: Domain = "any"
     ) -> None:
@@ -77,6 +81,12 @@ class Transform:
         self.name = name
         self.domain = domain
         self.form = Form(name, terms, _BARRIERS[domain])
+
+    def with_guards(self, **guards: object) -> Self:
+        """Give a twin for a preset. Asked for by name, a transform competes with no guard."""
+        twin = copy(self)
+        vars(twin).update(guards)
+        return twin
 
     def __repr__(self) -> str:
         return f"Transform({self.name!r})"

@@ -68,9 +68,10 @@ def calibration(
 
 def predict(model: Any, X: Any, y: Any, sample_weight: Any) -> Predictions:
     """Pair the outcomes with the model's probabilities. Some classes may be absent from `y`."""
-    classes = fitted(model, FittedModel).classes
+    sample = fitted(model, FittedModel).sample
+    classes = sample.classes
     table = read_table(X)
-    outcome = read_outcome(y, sample_weight, beside=table)
+    outcome = read_outcome(y, sample_weight, sample.weighting, beside=table)
     check_classes_known(outcome.classes, classes)
     warn_unlabelled(outcome.n_unlabelled)
     # Rows that do not count may hold gaps or levels that the model refuses.
@@ -88,7 +89,7 @@ def draw_calibration(axes: Sequence[Axes], predictions: Predictions, groups: int
     """Draw the two panels."""
     left, right = axes
     classes, weights = predictions.classes, predictions.weights
-    size = max(len(predictions.codes), 0 if weights is None else int(weights.sum()))
+    size = len(predictions.codes) if weights is None else round(weights.sum())
     groups = max(1, min(groups, size // LEAST_GROUP))
     present = np.flatnonzero(np.bincount(predictions.codes)).tolist()
     areas, top, binary = [], 0.0, len(classes) == 2

@@ -1,0 +1,82 @@
+"""Normal priors on the slopes: a ridge, and a weak one on what separation leaves undetermined."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from logitshape._arrays import Floats
+from logitshape.design.groups import Levels
+from logitshape.design.spec import DesignSpec
+from logitshape.solver.problem import Problem, Solution
+from logitshape.solver.solve import solve
+
+WEAK_PRIOR = 2.5  # the standard deviation of a term's effect over its whole range
+_RIDGES = np.log([1e-3, 1e7])
+_MAX_ROUNDS = 10
+
+
+def _between_classes(n_classes: int) -> Floats:
+    """Give the root of the sum of squares of all classes' slopes about their mean.
+
+    Unlike that of the events' slopes, it does not depend on which class is the reference.
+    """
+    return np.asarray(np.linalg.cholesky(np.eye(n_classes - 1) - 1 / n_classes).T)
+
+
+def weak_prior(design: DesignSpec, problem: Problem, free: Floats) -> Floats:
+    """Give the penalty on the `free` directions (events, terms, directions), and on no other.
+
+    Its unit is a term's whole range, as a rare dummy's standard deviation is too small to hold
+    it. Levels are measured from the commonest, so that a rare baseline is a level like any other.
+    """
+    effects = np.diag(np.ptp(problem.terms, axis=1))
+    for group, part in zip(design.groups, design.slices, strict=True):
+        counts = problem.terms[part] @ problem.weights
+        if isinstance(group, Levels) and counts.max() > problem.weights.sum() - counts.sum():
+            effects[part, part.start + counts.argmax()] = -1.0
+    classes = np.sqrt(2) * _between_classes(problem.n_classes)
+    moved = np.tensordot(classes, effects @ free, 1)
+    directions = np.linalg.qr(moved.reshape(-1, free.shape[2]))[0].T
+    return np.asarray(classes.T @ directions.reshape(-1, *free.shape[:2]) @ effects / WEAK_PRIOR)
+
+
+def ridge_penalty(problem: Problem, ridge: float) -> Floats:
+    """Give the penalty of scikit-learn's ``C = 1 / ridge`` on standardised terms."""
+    shares = problem.weights / problem.weights.sum()
+    centred = problem.terms - (problem.terms @ shares)[:, None]
+    # Squares are taken of values near 1, as those of 1e200 would overflow.
+    ranges = np.ptp(problem.terms, axis=1)
+    deviations = ranges * np.sqrt((centred / (ranges + (ranges == 0))[:, None]) ** 2 @ shares)
+    classes = _between_classes(problem.n_classes) if problem.n_classes > 2 else np.ones((1, 1))
+    root = np.kron(classes, np.diag(np.sqrt(ridge) * deviations))
+    return root.reshape(len(root), len(classes), -1)
+
+
+def ridge_by_evidence(problem: Problem) -> float:
+    """Find the ridge under which the data are likeliest, in Laplace's approximation."""
+    ridge, unit = 1.0, ridge_penalty(problem, 1.0)
+    for _ in range(_MAX_ROUNDS):
+        fit = solve(replace(problem, penalty=np.sqrt(ridge) * unit))
+        ridge, before = _best_ridge(fit, ridge), ridge
+        if abs(np.log(ridge / before)) < 1e-3:
+            break
+    return ridge
+
+
+def _best_ridge(fit: Solution, ridge: float) -> float:
+    """Maximize the evidence while the likelihood is the parabola that it is at this fit."""
+    from scipy.optimize import minimize_scalar
+
+    assert fit.precision is not None
+    factor = fit.covariance_factor()
+    # In these coordinates, prior and likelihood are both diagonal, and add up to one.
+    prior, axes = np.linalg.eigh(factor.T @ fit.precision @ factor)
+    position = (factor @ axes).T @ fit.information @ fit.coef
+    position, prior = position[prior > 1e-14], prior[prior > 1e-14].clip(max=1.0)
+
+    def loss(log_ridge: float) -> float:
+        ratio = np.exp(log_ridge) / ridge
+        total = 1 - prior + ratio * prior
+        return float((np.log(total / ratio) - position**2 / total).sum())
+
+    return float(np.exp(minimize_scalar(loss, bounds=_RIDGES, method="bounded").x))
