@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Collection, Iterable
 from importlib.util import find_spec
 from numbers import Real
+from traceback import walk_stack
 
 _LIBRARIES = ("logitshape.", "sklearn.", "joblib.")
 
@@ -51,6 +52,12 @@ def warn(message: str, category: type[LogitshapeWarning]) -> None:
     while frame and frame.f_globals.get("__name__", "").startswith(_LIBRARIES):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+def called_from(modules: tuple[str, ...]) -> bool:
+    """Say whether the call came through a module whose name starts with one of these."""
+    frames = walk_stack(inspect.currentframe())
+    return any(frame.f_globals.get("__name__", "").startswith(modules) for frame, _ in frames)
 
 
 def listing(items: Iterable[object], limit: int = 10) -> str:

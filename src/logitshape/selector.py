@@ -218,8 +218,8 @@ class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         settings = Settings.of(self, table)
         if known is not None and self._summary is None:
             raise InputError(
-                "This selector keeps no summary of its rows, so more cannot be added. Call "
-                "partial_fit on a clone of it, with all chunks."
+                "This selector keeps no summary of its rows, so more cannot be added. JSON holds "
+                "none, nor does a pickle after fit. Call partial_fit on a clone, with all chunks."
             )
         outcome = read_outcome(y, sample_weight, self.weighting, beside=table)
         latest = chunks.summarise(table, outcome, settings, chunks.CHUNK_BINS)

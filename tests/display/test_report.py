@@ -98,7 +98,7 @@ def test_the_page_has_the_ratios_of_rms_the_summary_and_the_checks(whole):
     assert results["Variance inflation", "bmi"] == "passed"
     assert results["Variance inflation", "ped_ln"] == "passed"
     assert results["Events per parameter", ""] == "passed"
-    assert results["Relevance (p-value)", "npreg"] == "failed"
+    assert results["Relevance (p-value)", "npreg"] == "to consider"
 
 
 def test_candidates_are_ranked_with_the_scores_of_r(small, figures):

@@ -217,10 +217,11 @@ def test_normal_quantiles_are_those_of_r():
 
 def test_scores_are_the_distances_in_r():
     X, y = datasets.numeric("mroz")
+    names = ["sqrt", "ln", "log10", "reciprocal", "poly2", "poly3"]
     scores = datasets.reference("classic").query("dataset == 'mroz'")
     scores = scores.pivot(index="feature", columns="transform", values="aic_rss")
     expected = scores.sub(scores.min(axis=1), axis=0)
-    selector = TransformSelector().fit(X, y)
+    selector = TransformSelector(names).fit(X, y)
     ax = plots.scores(selector, ax=axes())
     rows, names = ([t.get_text() for t in a.get_ticklabels()] for a in (ax.yaxis, ax.xaxis))
     assert rows == list(X)

@@ -58,7 +58,7 @@ def assert_twins(loaded, original, X):
     assert hasattr(loaded, "feature_names_in_") == hasattr(original, "feature_names_in_")
     if isinstance(original, TransformSelector):
         assert_identical(loaded.report_, original.report_)
-        assert loaded._state.design == original._state.design
+        assert loaded._fitted.design == original._fitted.design
     else:
         for name in ("coefficients_", "statistics_", "predictor_tests_", "coef_", "intercept_"):
             assert_identical(getattr(loaded, name), getattr(original, name))
@@ -98,7 +98,7 @@ def test_candidates_set_aside_are_kept_and_a_new_fit_repeats_them(name, note, sc
 def test_every_built_in_form(kind):
     low, high = COLUMNS[kind].min(), COLUMNS[kind].max()
     selector = selector_of({form.name: Shape(form, low, high) for form in built_in_forms(kind)})
-    assert from_json(to_json(selector))._state.design == selector._state.design
+    assert from_json(to_json(selector))._fitted.design == selector._fitted.design
 
 
 def test_built_in_transforms_are_stored_by_name():

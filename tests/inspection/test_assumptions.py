@@ -59,7 +59,6 @@ FAULTS = [
     ("vif", "c", X.assign(c=X["a"] + X["b"]), Y),
     ("vif", "a", X.assign(c=X["a"] + 0.1 * NOISE), Y),
     ("correlation", "a, c", X.assign(c=0.5 * NOISE - X["a"]), Y),
-    ("relevance", "c", X.assign(c=NOISE), Y),
     ("repeated_rows", "", pd.concat([X, X[:20]]), pd.concat([Y, Y[:20]])),
     ("serial_correlation", "", X, draw(X["a"] + 2 * NOISE[:30].repeat(20))),
     ("linearity", "a", X, draw(X["a"] ** 2 - 1)),
@@ -87,8 +86,15 @@ def test_influential_rows_are_found_by_position_despite_gaps():
 def test_what_the_data_cannot_settle_is_left_open():
     codes = pd.DataFrame({"code": np.arange(600) % 3})
     table = check_assumptions(codes, np.sort(Y))
-    unsettled = ["numeric_scale", "repeated_rows", "serial_correlation", "independence"]
+    unsettled = [
+        "numeric_scale",
+        "relevance",
+        "repeated_rows",
+        "serial_correlation",
+        "independence",
+    ]
     assert table.loc[table["passed"].isna(), "check"].tolist() == unsettled
+    assert "no reason to drop a confounder" in table.set_index("check").loc["relevance", "advice"]
 
 
 def test_three_classes_against_statsmodels():

@@ -45,7 +45,7 @@ def test_weights_are_frequencies_and_shares_still_form_groups():
     weighted = hosmer_lemeshow(Y, PROBA, sample_weight=weights)
     assert_allclose(weighted.table, hosmer_lemeshow(Y.repeat(weights), PROBA.repeat(weights)).table)
     shares = hosmer_lemeshow(Y, PROBA, sample_weight=np.full(189, 1 / 189))
-    assert_allclose(189 * shares.table, hosmer_lemeshow(Y, PROBA).table)
+    assert_allclose(shares.table, hosmer_lemeshow(Y, PROBA).table)
 
 
 def test_a_named_event():

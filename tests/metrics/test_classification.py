@@ -24,7 +24,7 @@ def test_two_classes(columns):
 def test_several_classes_with_weights():
     rng = np.random.default_rng(0)
     y, proba = rng.choice(["c", "a", "b"], 90), rng.dirichlet([1, 1, 1], 90)
-    weights, predicted = rng.random(90), np.array(["a", "b", "c"])[proba.argmax(axis=1)]
+    weights, predicted = rng.integers(5, size=90), np.array(["a", "b", "c"])[proba.argmax(axis=1)]
     table = classification_table(y, proba, sample_weight=weights)
     assert_allclose(table.counts, confusion_matrix(y, predicted, sample_weight=weights))
     for score, own, rest in (

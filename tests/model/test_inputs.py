@@ -264,7 +264,7 @@ def test_a_fit_that_raises_changes_nothing(settings):
     assert all(vars(model)[name] is value for name, value in before.items())
 
 
-def test_the_advice_on_gaps_that_the_selector_leaves_works():
+def test_the_advice_on_gaps_works_for_every_kind_of_column():
     rows = np.arange(300)
     rng = np.random.default_rng(0)
     data = pd.DataFrame(
@@ -276,12 +276,8 @@ def test_the_advice_on_gaps_that_the_selector_leaves_works():
         }
     )
     outcome = rng.random(300) < 0.5
-    with pytest.raises(InputError, match=r"missing='indicator'\) can fill 'income'\."):
-        LogisticModel().fit(data, outcome)
     pipeline = make_pipeline(TransformSelector(missing="indicator"), LogisticModel())
-    with pytest.raises(InputError) as caught:
+    with pytest.raises(InputError, match=r"'married' \(6 rows\).*missing='indicator' to the model"):
         pipeline.fit(data, outcome)
-    fills = {"married": 1.0, "job": "c", "home": "own"}
-    assert f"X.fillna({fills})" in str(caught.value)
-    assert "indicator" not in str(caught.value)
-    assert pipeline.fit(data.fillna(fills), outcome)[-1].statistics_["n"] == 300
+    pipeline[-1].set_params(missing="indicator")
+    assert pipeline.fit(data, outcome)[-1].statistics_["n"] == 300

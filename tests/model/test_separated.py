@@ -13,7 +13,7 @@ from tests.model.examples import births, simulated
 
 def fit(X, y, **settings):
     with pytest.warns(FitWarning, match="Separation") as caught:
-        model = LogisticModel(**settings).fit(X, y)
+        model = LogisticModel(separation="limit", **settings).fit(X, y)
     assert len(caught) == 1
     assert all(repr(term) in str(caught[0].message) for term in model.separated_)
     return model

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from logitshape import TransformSelector
 from logitshape.errors import FitWarning
+from logitshape.transforms.classic import CLASSIC
 from tests import all_rows
 from tests.transforms.support import terms as learned_terms
 
@@ -29,7 +30,7 @@ def all_row_aic(terms, y, k, weights=None, dtype=float):
 
 
 def assert_classic_scores(x, y, tolerance, weights=None):
-    selector = TransformSelector().fit(x[:, None], y, weights)
+    selector = TransformSelector(CLASSIC, weighting="frequency").fit(x[:, None], y, weights)
     expected = pd.Series({n: all_row_aic([t], y, 2, weights) for n, t in classic_terms(x).items()})
     found = selector.report_.set_index("transform")["aic_rss"]
     np.testing.assert_allclose(found[expected.index], expected, rtol=0, atol=tolerance)

@@ -177,7 +177,7 @@ def test_a_far_cluster_in_many_rows_hides_no_winner(candidates):
     rng = np.random.default_rng(0)
     x = rng.normal(50, 10, 101_000)
     y = rng.logistic(size=len(x)) < (x - 70) / 10
-    x[:1000], y[:1000] = -9999, True
+    x[:1000], y[:1000] = -12_345, True
     alone, together = (
         TransformSelector(candidates, criterion="bic", adjust=adjust).fit(x[:, None], y)
         for adjust in (False, True)

@@ -207,7 +207,9 @@ def test_the_same_labels_in_another_order_are_an_error(name):
 
 def test_other_labels_are_matched_by_position():
     drawn = np.random.default_rng(0).integers(400, size=400)
-    assert_same_scores(fit(X.iloc[drawn], pd.Series(y[drawn])), fit(X.iloc[drawn], y[drawn]))
+    assert_same_scores(
+        fit(X.iloc[drawn], pd.Series(y[drawn], range(400, 800))), fit(X.iloc[drawn], y[drawn])
+    )
 
 
 def test_repeated_column_names_are_an_error():

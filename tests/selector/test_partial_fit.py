@@ -82,7 +82,7 @@ def test_a_column_may_be_empty_in_a_chunk():
 
 
 def test_it_continues_after_fit_and_after_a_pickle():
-    restored = pickle.loads(pickle.dumps(fit(X[:200], y[:200])))
+    restored = pickle.loads(pickle.dumps(fit(X[:100], y[:100]).partial_fit(X[100:200], y[100:200])))
     assert_same_scores(restored.partial_fit(X[200:], y[200:]), fit(X, y), 1e-4)
 
 

@@ -21,7 +21,9 @@ def test_scores_and_winners_are_those_of_r(dataset, backend):
     for score in ("aic_rss", "log_likelihood"):
         np.testing.assert_allclose(ours[score], expected[score], rtol=0, atol=1e-4)
     best = expected["aic_rss"].drop("log10", level="transform").groupby("feature").idxmin()
-    assert selector.selected_ == dict(best.tolist())
+    # A zero that the winner scores out of order is floored; test_safe_defaults.py has that rule.
+    winners = {name: form.removesuffix("_floored") for name, form in selector.selected_.items()}
+    assert winners == dict(best.tolist())
     # This includes the three spam fits that R gives up on.
     assert set(report["status"]) <= {"ok", "skipped"}
     assert set(report.loc[report["status"] == "skipped", "note"]) <= {

@@ -88,9 +88,12 @@ def test_names(labels, expected):
 
 
 def test_several_terms_are_numbered():
-    result = fit(X["change"], X["change"].abs() + y > 1.2, candidates=["quadratic"]).transform(
-        pd.DataFrame({"change": [3.0]})
-    )
+    result = fit(
+        X["change"],
+        X["change"].abs() + y > 1.2,
+        candidates=["quadratic"],
+        out_of_range="extrapolate",
+    ).transform(pd.DataFrame({"change": [3.0]}))
     assert result.iloc[0].to_dict() == {"change_quadratic_1": 3, "change_quadratic_2": 9}
 
 
@@ -150,7 +153,8 @@ def test_missing_is_fixed_at_fit_and_out_of_range_is_not():
     ],
 )
 def test_extrapolation_applies_the_formula(name, training, values, expected):
-    assert apply(forced(name, training), values) == pytest.approx(expected)
+    selector = forced(name, training, out_of_range="extrapolate")
+    assert apply(selector, values) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(
@@ -166,7 +170,7 @@ def test_extrapolation_applies_the_formula(name, training, values, expected):
     ],
 )
 def test_values_with_no_meaning_take_the_nearest_training_value(name, training, values, expected):
-    selector = forced(name, training)
+    selector = forced(name, training, out_of_range="extrapolate")
     with pytest.warns(RangeWarning, match="^2 values .* 2 in 'x'") as caught:
         assert apply(selector, values) == pytest.approx([expected] * 2)
     assert [warning.filename for warning in caught] == [__file__]
@@ -174,6 +178,7 @@ def test_values_with_no_meaning_take_the_nearest_training_value(name, training, 
 
 def test_a_function_without_a_domain_still_gives_finite_values():
     selector = fit(X["income"].rename("x"), y, candidates=[Transform("log", np.log)])
+    selector.set_params(out_of_range="extrapolate")
     with pytest.warns(RangeWarning, match="^2 values"):
         assert apply(selector, [0, -1]) == pytest.approx([np.log(X["income"].min())] * 2)
 

@@ -80,6 +80,6 @@ def _far_codes(inwards: Floats, repeated: Any) -> list[float]:
         # The other end may hold codes or outliers of its own.
         far = abs(rest[0] - code) > abs(rest[int(0.9 * (len(rest) - 1))] - rest[0]) / 2
         alone_below_zero = code < 0 <= rest[0] and (code <= -9 or rest[-1] > _WIDE_SCALE)
-        if far or alone_below_zero:
+        if (far and abs(code) > 9) or alone_below_zero:
             return list(inwards[:count][repeated[:count]])
     return []

@@ -16,6 +16,7 @@ from logitshape.errors import (
     DataWarning,
     InputError,
     ParameterError,
+    called_from,
     check_choice,
     counted,
     listing,
@@ -23,6 +24,8 @@ from logitshape.errors import (
 )
 
 MAX_CLASSES = 30
+# These hand on the classes as an array of 0, 1, ... A user who does so has mistyped a label.
+_RECODERS = ("sklearn.model_selection", "sklearn.ensemble", "sklearn.calibration", "sklearn.multi")
 _COMMON_CLASS = 10  # rows; beside two such classes, one with a single row may be a slip
 
 
@@ -140,9 +143,8 @@ def read_outcome(
         levels: tuple[Any, ...] = labels.levels
         labels = Labels(labels.codes, tuple(map(int, levels)))
     weights = None if sample_weight is None else _read_weights(sample_weight, beside, labels)
-    # Voting, stacking and cross_val_predict hand on the classes as an array of 0, 1, ...
     numbered = labels.levels == tuple(range(len(labels.levels)))
-    recoded = numbered and isinstance(y, np.ndarray) and y.dtype.kind == "i"
+    recoded = numbered and isinstance(y, np.ndarray) and called_from(_RECODERS)
     declared = kind is Kind.CATEGORY
     outcome = Outcome(column.names[0], labels, weights, n_unlabelled, declared, weighting, recoded)
     if weights is None or weights.all():

@@ -226,8 +226,9 @@ class FittedModel:
             remedy = "Use firth=True" if len(self.classes) == 2 else "Merge rare classes"
             held = "A weak prior keeps their predictions short of certainty. "
             found.append(
-                "Separation: the training rows fit ever better as some coefficients grow, so there "
-                f"is no finite estimate, standard error or p-value for {listing(separated)}. "
+                "Separation: some rows of the training data can be predicted with certainty, so "
+                f"there is no finite estimate, standard error or p-value for "
+                f"{listing(separated)}. "
                 f"{held * (self.method is Method.WEAK_PRIOR)}{remedy}, merge rare levels, or "
                 "remove a predictor that gives the outcome away."
             )
