@@ -37,7 +37,7 @@ class Section:
 
     def html(self) -> str:
         """Give an HTML fragment in which every piece of text is escaped."""
-        parts = [f'<p style="margin:1.2em 0 .3em"><strong>{_escape(self.title)}</strong></p>']
+        parts = [f'<p style="margin:1.2em 0 .3em"><strong>{escaped(self.title)}</strong></p>']
         if self.rows:
             style = f"border-collapse:collapse;margin:0;border-top:{_RULE};border-bottom:{_RULE}"
             parts.append(f'<table style="{style};font-variant-numeric:tabular-nums">')
@@ -46,10 +46,11 @@ class Section:
                 parts.append(f'<thead style="border-bottom:{_RULE}">{head}</thead>')
             parts += ["<tbody>", *(_html_row(row, "td") for row in self.rows), "</tbody></table>"]
         style = "margin:.3em 0;max-width:48em;font-size:90%"
-        return "\n".join(parts + [f'<p style="{style}">{_escape(n)}</p>' for n in self.notes])
+        return "\n".join(parts + [f'<p style="{style}">{escaped(n)}</p>' for n in self.notes])
 
 
-def _escape(text: str) -> str:
+def escaped(text: str) -> str:
+    """Write text so that a page or a notebook shows it as it is."""
     # A notebook would read the text between two dollar signs in one element as TeX.
     return escape(text).replace("$", "<span>$</span>")
 
@@ -57,7 +58,7 @@ def _escape(text: str) -> str:
 def _html_row(cells: Sequence[str], tag: str) -> str:
     style = "padding:.15em .7em;white-space:nowrap;text-align"
     html = (
-        f'<{tag} style="{style}:{"right" if i else "left"}">{_escape(cell)}</{tag}>'
+        f'<{tag} style="{style}:{"right" if i else "left"}">{escaped(cell)}</{tag}>'
         for i, cell in enumerate(cells)
     )
     return f"<tr>{''.join(html)}</tr>"
