@@ -33,11 +33,14 @@ class HosmerLemeshow(Printable):
     expected: Floats
 
     @classmethod
-    def of(cls, predictions: Predictions, groups: int = 10) -> "HosmerLemeshow":
-        """Group the rows, and count."""
+    def of(
+        cls, predictions: Predictions, groups: int = 10, *, tops: Floats | None = None
+    ) -> "HosmerLemeshow":
+        """Group the rows, unless each group's highest risk is known already, and count."""
         proba, weights = predictions.proba, predictions.weights
         risk = proba[1:].sum(axis=0)
-        tops = _group_tops(SortedValues.of(risk.copy(), weights), groups)
+        if tops is None:
+            tops = group_tops(SortedValues.of(risk.copy(), weights), groups)
         group, size = tops.searchsorted(risk), len(tops)
         cell = predictions.codes.astype(np.intp) * size + group
         observed = np.bincount(cell, weights, len(proba) * size).astype(float)
@@ -91,7 +94,7 @@ class HosmerLemeshow(Printable):
         return [Section(title, header, rows, [f"Result: {self.verdict()}."])]
 
 
-def _group_tops(risk: SortedValues, groups: int) -> Floats:
+def group_tops(risk: SortedValues, groups: int) -> Floats:
     """Give the highest risk in each group."""
     values = risk.values
     lasts = np.append(values[1:] * (1 - _TIE) > values[:-1], True).nonzero()[0]
