@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from logitshape.data.container import for_container
+from logitshape.data.lazy import lazy_layout, map_tables
 from logitshape.data.schema import Schema
 from logitshape.data.table import is_lazy, read_table
 from logitshape.data.training import read_outcome, read_training, warn_unlabelled
@@ -189,7 +190,7 @@ class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return self._install(state, summary, remarks)
 
     def _fit_lazy(self, X: Any, y: Any, sample_weight: Any) -> Self:
-        layout = distributed.lazy_layout(X)
+        layout = lazy_layout(X)
         settings = Settings.of(self, layout)
         refuse_unchunkable(self, "A fit on Dask data")
         summary, classes, selections, doubts = distributed.search_lazy(
@@ -280,9 +281,9 @@ class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         ``set_output`` asks for a pandas or polars frame.
         """
         design, lazy = self._fitted.design, is_lazy(X)
-        table = distributed.lazy_layout(X) if lazy else read_table(X)
+        table = lazy_layout(X) if lazy else read_table(X)
         design.schema.check(table, self)
-        result = distributed.transform_lazy(X, design) if lazy else design.apply(table)
+        result = map_tables(X, design.apply) if lazy else design.apply(table)
         return for_container(self, result)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
