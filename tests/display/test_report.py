@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from logitshape.display.steps import selectors_in
 from PIL import Image
 from sklearn.compose import make_column_transformer
 from sklearn.exceptions import NotFittedError
@@ -20,7 +21,6 @@ from sklearn.preprocessing import FunctionTransformer
 
 from logitshape import LogisticModel, Transform, TransformSelector, html_report
 from logitshape.display import contents, pictures
-from logitshape.display.steps import selectors_in
 from logitshape.errors import FitWarning, ParameterError
 from tests import datasets
 from tests.display.support import pima_model, restrained_selector, xy

@@ -7,12 +7,12 @@ from typing import Any
 from logitshape.classifier import Classifier
 from logitshape.display import contents, files, wording
 from logitshape.display.marginal import Study
-from logitshape.display.steps import selectors_in
 from logitshape.errors import ParameterError, require_extra
 from logitshape.fitted import fitted, last_step, leaves
 from logitshape.inference.fitted_model import FittedModel
 from logitshape.inference.summary import Summary
 from logitshape.inspection.assumptions import check_table
+from logitshape.inspection.steps import selectors_in
 from logitshape.selector import TransformSelector
 
 
