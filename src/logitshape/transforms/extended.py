@@ -87,6 +87,11 @@ def _held(column: Profile, tail: float) -> Formula:
     return call("min", floored, high) if high < column.high else floored
 
 
+def has_zero_spike(zeros: float, total: float) -> bool:
+    """Say whether both the zeros and the other rows are enough for a risk of their own."""
+    return min(zeros, total - zeros) >= max(_ZERO_ROWS, _ZERO_SHARE * total)
+
+
 class WithZeroIndicator(BuiltIn):
     """Another form, beside an indicator that gives a spike at zero a risk of its own."""
 
@@ -95,8 +100,7 @@ class WithZeroIndicator(BuiltIn):
         self.base, self.one_pass = base, base.one_pass
 
     def learn(self, column: Profile) -> Form:
-        zeros, total = column.n_zeros, column.total
-        if min(zeros, total - zeros) < max(_ZERO_ROWS, _ZERO_SHARE * total):
+        if not has_zero_spike(column.n_zeros, column.total):
             raise NotApplicable("the column has no spike at zero")
         form = self.base.learn(column)
         require_distinct(column, len(form.terms) + 3)
