@@ -12,18 +12,24 @@ __all__ = [
     "bootstrap_selection",
     "check_assumptions",
     "classification_table",
+    "contributions",
     "from_json",
     "hosmer_lemeshow",
     "html_report",
     "likelihood_ratio_test",
     "odds_ratios",
     "plots",
+    "scorecard",
+    "stability",
     "to_json",
     "to_sql",
     "validate",
 ]
 
 if TYPE_CHECKING:
+    from logitshape.credit.building import scorecard
+    from logitshape.credit.monitoring import stability
+    from logitshape.credit.parts import contributions
     from logitshape.display import plots
     from logitshape.display.report import html_report
     from logitshape.export import from_json, to_json, to_sql
@@ -46,6 +52,7 @@ else:
         "bootstrap_selection": "inspection.bootstrap",
         "check_assumptions": "inspection.assumptions",
         "classification_table": "metrics.classification",
+        "contributions": "credit.parts",
         "errors": "errors",
         "from_json": "export",
         "hosmer_lemeshow": "metrics.calibration",
@@ -53,6 +60,8 @@ else:
         "likelihood_ratio_test": "inspection.comparison",
         "odds_ratios": "inspection.odds",
         "plots": "display.plots",
+        "scorecard": "credit.building",
+        "stability": "credit.monitoring",
         "to_json": "export",
         "to_sql": "export",
         "validate": "inspection.validation",

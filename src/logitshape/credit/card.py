@@ -1,0 +1,212 @@
+"""A scorecard: a table of whole points, and what follows from that table alone."""
+
+import math
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from logitshape._arrays import Floats
+from logitshape.credit.banding import Bands
+from logitshape.credit.parts import BASELINE, index_of
+from logitshape.credit.printing import card_html, card_sections
+from logitshape.data.codes import code_text
+from logitshape.data.schema import Schema, unique_name
+from logitshape.data.table import Table, read_table
+from logitshape.design.groups import Levels, Rows
+from logitshape.errors import InputError, ParameterError, counted
+from logitshape.metrics.layout import Printable, Section
+from logitshape.metrics.predictions import class_array, sorted_classes
+
+LEAST_REASON = 1e-9  # a smaller shortfall is only the rounding of an average
+
+
+class Scale(NamedTuple):
+    """So many `points` at `odds` against the event, and `pdo` more for each doubling."""
+
+    pdo: float
+    points: float
+    odds: float
+
+    @property
+    def slope(self) -> float:
+        """The points for one unit of the event's log-odds."""
+        return -self.pdo / math.log(2)
+
+    @property
+    def even(self) -> float:
+        """The points at even odds."""
+        return self.points + self.slope * math.log(self.odds)
+
+    def log_odds(self, points: Floats) -> Floats:
+        """Give the event's log-odds at some points."""
+        return (points - self.even) / self.slope
+
+
+class Loss(NamedTuple):
+    """How far the points are from the model's exact score, and what that is expected to cost."""
+
+    points_rms: float
+    points_max: float
+    auc: float
+    log_loss: float
+
+
+@dataclass(frozen=True, eq=False)
+class Characteristic:
+    """One feature's lines: the points and the share of the rows in each of its `cells`.
+
+    The points are NaN in a cell on which the model would raise an error.
+    """
+
+    cells: Bands | Levels
+    points: Floats
+    shares: Floats
+
+    @property
+    def average(self) -> float:
+        """The mean points of the rows from which the card was made."""
+        return math.fsum(np.nan_to_num(self.points) * self.shares)
+
+    def lines(self) -> Iterator[tuple[str, str, float, float]]:
+        """Give each cell's kind and name, and the limits of a number."""
+        cells, none = self.cells, (np.nan, np.nan)
+        if isinstance(cells, Levels):
+            yield from (("level", str(level), *none) for level in cells.levels)
+            taken = set(map(str, cells.levels))
+            yield "unseen", unique_name("any other", taken), *none
+        else:
+            bands = zip(cells.band_names(), pairwise((-np.inf, *cells.edges, np.inf)), strict=True)
+            yield from (("band", name, *limits) for name, limits in bands)
+            yield from (("code", f"code {code_text(code)}", code, code) for code in cells.codes)
+            taken = set()
+        yield "gap", unique_name("(missing)", taken), *none
+
+    def score(self, table: Table) -> Floats:
+        """Give each row's points."""
+        points = self.points[self.cells.positions(Rows(table))]
+        if gaps := int(np.isnan(points).sum()):
+            raise InputError(
+                f"Column {table.names[self.cells.column]!r} has missing values (NaN) in "
+                f"{counted(gaps, 'row')}, and the scorecard has no line for them, as its model "
+                "scores none. Refit with missing='indicator', and make the scorecard again."
+            )
+        return points
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scorecard(Printable):
+    """A table of whole points, as `scorecard` makes it. More points mean less risk of the event.
+
+    The columns of a frame are picked by name, so it may have more of them, or another order.
+    """
+
+    schema: Schema
+    classes: tuple[Hashable, ...]
+    scale: Scale
+    baseline: int
+    characteristics: tuple[Characteristic, ...]
+    loss: Loss
+
+    @property
+    def event(self) -> Hashable:
+        """The class that is the likelier, the fewer the points."""
+        return self.classes[1]
+
+    @property
+    def classes_(self) -> Any:
+        """The classes, in the order of `predict_proba`."""
+        return class_array(sorted_classes(self.classes))
+
+    @property
+    def features(self) -> list[str]:
+        """The columns that have lines in the table. Any other earns every row the same."""
+        return [self.schema.names[part.cells.column] for part in self.characteristics]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The whole card: a score is the ``baseline`` line plus one line of each feature.
+
+        The columns are ``feature``, ``band``, ``points``, ``share``, ``kind`` (``baseline``,
+        ``band``, ``code``, ``level``, ``unseen`` or ``gap``), ``low`` and ``high``.
+        """
+        first = unique_name(BASELINE, set(self.features))
+        lines = [(first, "every row", self.baseline, 1.0, BASELINE, np.nan, np.nan)]
+        for name, part in zip(self.features, self.characteristics, strict=True):
+            cells = zip(part.lines(), part.points, part.shares, strict=True)
+            lines += [
+                (name, band, int(points), share, kind, low, high)
+                for (kind, band, low, high), points, share in cells
+                if not np.isnan(points)
+            ]
+        columns = ["feature", "band", "points", "share", "kind", "low", "high"]
+        return pd.DataFrame(lines, columns=columns)
+
+    @property
+    def banding_loss(self) -> pd.Series:
+        """What bands and whole points lose against the model, on the rows that made the card.
+
+        ``points_rms`` and ``points_max`` are the typical and the largest distance from the exact
+        score. ``auc`` falls and ``log_loss`` rises by so much if the model's risks are true.
+        """
+        return pd.Series(self.loss._asdict(), name="banding_loss")
+
+    def points(self, X: Any) -> pd.Series:
+        """Give each row's score, with the index of X."""
+        return pd.Series(self._total(X).astype(np.int64), index_of(X), name="points")
+
+    def reasons(self, X: Any, n: int = 4) -> pd.DataFrame:
+        """Name the `n` features whose points fall furthest below their average, for each row.
+
+        The columns are ``reason_1``, ``reason_2``, ... Of tied features, the earlier in the table
+        comes first. A row with fewer features below their average has gaps in the last columns.
+        """
+        columns, table = reason_columns(n, "n", least=1), self.read(X)
+        # The first place stands for "no reason", and wins a tie at nothing.
+        names = pd.Series([None, *self.features]).array
+        costs = np.full((table.n_rows, len(names)), LEAST_REASON)
+        for k, part in enumerate(self.characteristics, 1):
+            costs[:, k] = part.average - part.score(table)
+        found = {}
+        for column in columns:
+            worst = costs.argmax(axis=1)
+            costs[np.arange(table.n_rows), worst] = LEAST_REASON
+            found[column] = names.take(worst)
+        return pd.DataFrame(found, index_of(X))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Give the probabilities for which the points stand, in shape (rows, classes)."""
+        signs = [1.0 if label == self.event else -1.0 for label in self.classes_]
+        return np.asarray(expit(self.scale.log_odds(self._total(X))[:, None] * signs))
+
+    def read(self, X: Any) -> Table:
+        """Give the columns of `schema`."""
+        table = read_table(X)
+        self.schema.check(table)
+        table.names = list(self.schema.names)
+        return table
+
+    def _total(self, X: Any) -> Floats:
+        table = self.read(X)
+        start = np.full(table.n_rows, float(self.baseline))
+        return sum((part.score(table) for part in self.characteristics), start)
+
+    def sections(self) -> list[Section]:
+        """Lay the card out for print."""
+        return card_sections(self)
+
+    def to_html(self) -> str:
+        """Give the card as an HTML fragment."""
+        return card_html(self)
+
+
+def reason_columns(n: object, name: str, least: int) -> list[str]:
+    """Name the columns of `n` reasons."""
+    if not isinstance(n, Integral) or isinstance(n, bool) or not least <= int(n) <= 100:
+        raise ParameterError(f"{name} must be a whole number from {least} to 100; got {n!r}.")
+    return [f"reason_{place}" for place in range(1, int(n) + 1)]
