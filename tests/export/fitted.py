@@ -51,7 +51,24 @@ def _cases():
     by_column = {"age": [capped, "spline4"], "debt": "fp1", "income": ["ln", "quadratic"]}
     filling = {"missing": "indicator", "out_of_range": "clip"}
     nested = [("forms", make_pipeline(TransformSelector(), "passthrough")), ("off", None)]
+    row = np.arange(len(X))
+    raw = gaps.assign(debt=X["debt"].mask(row % 8 == 1, -9), home=X["home"].mask(row % 11 == 2))
+    planned = {"fixed": {"income": "spline3"}, "special": {"debt": [-9]}, "drop": True}
+    planned["interactions"] = [("income", "home"), ("debt", "urban")]
+    lenient = {"missing": "indicator", "unknown": "average"}
     return {
+        "raw model": (LogisticModel(special={"debt": -9}, ridge="auto", **lenient), raw, grade),
+        "clustered": (LogisticModel(), X, y, weights, row % 30),
+        "planned": (
+            make_pipeline(TransformSelector(**planned, **filling), LogisticModel(**lenient)),
+            raw.assign(noise=row % 7),
+            y,
+        ),
+        "gaps for the model": (
+            make_pipeline(TransformSelector(**planned), LogisticModel(**lenient)),
+            raw,
+            y,
+        ),
         "selector": (TransformSelector(by_column, criterion="bic", **filling), gaps, y),
         "separated selector": (TransformSelector(outliers=(0.01, 0.99)), leak, y),
         "closed test": (

@@ -41,6 +41,16 @@ def test_matches_python(name, dialect):
     assert_same(result, expected)
 
 
+@everywhere
+@pytest.mark.parametrize("name", ["raw model", "planned", "gaps for the model"])
+def test_new_levels_first_gaps_and_codes(name, dialect):
+    obj, X = fitted(name)
+    X = X[:8].astype({"home": object, "urban": "boolean", "age": float})
+    X.loc[0:3, "home"] = ["boat", "", "  ", "Own"]
+    X.loc[4, "urban"], X.loc[5, "age"], X.loc[6:, "debt"] = None, np.nan, [np.nan, -9]
+    assert_same(run(obj, X, dialect), in_python(obj, X))
+
+
 def test_result_columns():
     (binary, X), (several, _) = fitted("model"), fitted("multinomial")
     assert list(run(binary, X[:1], "sqlite")) == ["probability"]
