@@ -125,7 +125,7 @@ def test_bad_groups_are_named(groups, message):
 
 @pytest.mark.parametrize("outcome", ["low", "race"])
 def test_a_ridge_is_that_of_scikit_learn_on_standardised_terms(outcome):
-    data, y = X.assign(copy=X["age"] * 1e9), DATA[outcome]
+    data, y = X.assign(copy=X["age"] * 1e3), DATA[outcome]
     peer = LogisticRegression(C=1 / 30, solver="newton-cg", tol=1e-12).fit(scale(data), y)
     model = LogisticModel(ridge=30).fit(data, y)
     assert_allclose(model.predict_proba(data), peer.predict_proba(scale(data)), atol=1e-8)

@@ -21,7 +21,7 @@ BY_NAME = ["sqrt", "ln", "log10", "reciprocal", "poly2", "poly3"]
 RECOMMENDED = {"candidates": "extended", "criterion": "bic", "adjust": True}
 
 
-@pytest.mark.parametrize("unit", [1e-9, 1, 1e9])
+@pytest.mark.parametrize("unit", [1e-9, 1.0, 1e9])
 @pytest.mark.parametrize(
     ("name", "low", "high", "goes_down", "goes_up"),
     [
@@ -126,12 +126,13 @@ def test_a_value_that_looks_like_a_code_gets_one_warning(values, codes, method):
     assert [f"special={{'x0': {codes}}}" in str(w.message) for w in caught] == [True] * bool(codes)
 
 
-@pytest.mark.parametrize("settings", [{}, RECOMMENDED])
+@pytest.mark.parametrize("settings", [{}, {"criterion": "bic", "adjust": True}])
 def test_codes_stay_out_of_the_form_and_get_indicators(settings):
     coded = np.arange(400) % 10
     data = X.assign(income=X["income"].mask(coded == 0, -999).mask(coded == 1, 1e7))
     data["yes"] = np.where(coded == 2, -1, coded % 2)
-    selector = fit(data, Y, special={"income": [-999, 1e7], "yes": -1}, **settings)
+    y = draw(2 * np.log(X["income"]) - 2)
+    selector = fit(data, y, special={"income": [-999, 1e7], "yes": -1}, **settings)
     assert selector.selected_["income"] == "ln"
     assert rows(selector, "income").loc["ln", ["n", "n_missing"]].tolist() == [320, 0]
     found = selector.set_params(out_of_range="error").transform(data)

@@ -1,7 +1,6 @@
 """The stored form of a design: its columns and its groups of terms."""
 
 from collections.abc import Iterable
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -129,13 +128,14 @@ _FACTOR = c.tagged(_OF_ONE_COLUMN)
 _PRODUCT = c.record(Product, first=_FACTOR, second=_FACTOR)
 GROUPS = c.sequence(c.tagged(_OF_ONE_COLUMN | {"product": (Product, _PRODUCT)}))
 
+_CODE = c.either("a number", (int, int, c.INTEGER), (object, object, c.FINITE))
 SPECIAL = c.optional(
     c.by_column(
         "codes",
         c.either(
             "a number or a list of numbers",
-            (Iterable, list, c.sequence(c.FINITE, build=list)),
-            (Real, (int, float), c.FINITE),
+            (Iterable, list, c.sequence(_CODE, build=list)),
+            (object, object, _CODE),
         ),
     )
 )

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import orth
 
 from logitshape._arrays import Floats
 from logitshape.design.groups import Levels
@@ -36,7 +37,8 @@ def weak_prior(design: DesignSpec, problem: Problem, free: Floats) -> Floats:
             effects[part, part.start + counts.argmax()] = -1.0
     classes = np.sqrt(2) * _between_classes(problem.n_classes)
     moved = np.tensordot(classes, effects @ free, 1)
-    directions = np.linalg.qr(moved.reshape(-1, free.shape[2]))[0].T
+    # A direction that moves only intercepts needs no prior, and drops out here.
+    directions = orth(moved.reshape(-1, free.shape[2]), rcond=1e-11).T
     return np.asarray(classes.T @ directions.reshape(-1, *free.shape[:2]) @ effects / WEAK_PRIOR)
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from logitshape._arrays import Floats
 from logitshape.data.table import Table
 from logitshape.data.training import Outcome
+from logitshape.selection.criteria import TIE
 from logitshape.selection.results import DROPPED, Score, Selection, Status
 from logitshape.selection.search import reference_position
 from logitshape.selection.settings import Settings
@@ -33,13 +34,13 @@ def with_drop_test(
     winner = next(i for i, score in enumerate(ranked) if score.transform == selection.chosen)
     margin = settings.criterion.drop_margin(without, present, ranked[winner], ranked)
     value = selection.values[winner] + margin
-    at = bisect_left(selection.values, value)
+    at = bisect_left(selection.values, value - TIE)
     selection = replace(
         selection,
         scores=(*selection.scores[:at], without, *selection.scores[at:]),
         values=(*selection.values[:at], value, *selection.values[at:]),
     )
-    return replace(selection, shape=None, chosen=DROPPED) if margin <= 0 else selection
+    return replace(selection, shape=None, chosen=DROPPED) if margin <= TIE else selection
 
 
 def _score(name: str, terms: Sequence[Floats], pairs: Collection[ClassPair]) -> Score:
