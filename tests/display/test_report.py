@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from logitshape.display.steps import selectors_in
 from PIL import Image
 from sklearn.compose import make_column_transformer
 from sklearn.exceptions import NotFittedError
@@ -22,6 +21,7 @@ from sklearn.preprocessing import FunctionTransformer
 from logitshape import LogisticModel, Transform, TransformSelector, html_report
 from logitshape.display import contents, pictures
 from logitshape.errors import FitWarning, ParameterError
+from logitshape.inspection.steps import selectors_in
 from tests import datasets
 from tests.display.support import pima_model, restrained_selector, xy
 
