@@ -13,7 +13,9 @@ __all__ = [
     "check_assumptions",
     "classification_table",
     "contributions",
+    "evaluate",
     "from_json",
+    "gains_table",
     "hosmer_lemeshow",
     "html_report",
     "likelihood_ratio_test",
@@ -36,10 +38,12 @@ if TYPE_CHECKING:
     from logitshape.inspection.assumptions import check_assumptions
     from logitshape.inspection.bootstrap import bootstrap_selection
     from logitshape.inspection.comparison import likelihood_ratio_test
+    from logitshape.inspection.evaluation import evaluate
     from logitshape.inspection.odds import odds_ratios
     from logitshape.inspection.validation import validate
     from logitshape.metrics.calibration import hosmer_lemeshow
     from logitshape.metrics.classification import classification_table
+    from logitshape.metrics.gains import gains_table
     from logitshape.model import LogisticModel
     from logitshape.selector import TransformSelector
     from logitshape.transforms import Transform
@@ -54,7 +58,9 @@ else:
         "classification_table": "metrics.classification",
         "contributions": "credit.parts",
         "errors": "errors",
+        "evaluate": "inspection.evaluation",
         "from_json": "export",
+        "gains_table": "metrics.gains",
         "hosmer_lemeshow": "metrics.calibration",
         "html_report": "display.report",
         "likelihood_ratio_test": "inspection.comparison",

@@ -4,7 +4,7 @@ import inspect
 import warnings
 from collections.abc import Collection, Iterable
 from importlib.util import find_spec
-from numbers import Real
+from numbers import Integral, Real
 from traceback import walk_stack
 
 _LIBRARIES = ("logitshape.", "sklearn.", "joblib.")
@@ -83,6 +83,12 @@ def check_fraction(name: str, value: object, *, closed: bool = False) -> float:
     if isinstance(value, Real) and (0 < float(value) < 1 or (closed and value in (0, 1))):
         return float(value)
     raise ParameterError(f"{name} must be a number between 0 and 1; got {value!r}.")
+
+
+def check_count(name: str, value: object) -> None:
+    """Refuse a setting that is not a positive whole number."""
+    if not isinstance(value, Integral) or int(value) < 1:
+        raise ParameterError(f"{name} must be a positive whole number; got {value!r}.")
 
 
 def require_extra(extra: str, *modules: str) -> None:

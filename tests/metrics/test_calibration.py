@@ -70,3 +70,11 @@ def test_too_few_groups():
 
 def test_an_impossible_event_rejects_the_model():
     assert hosmer_lemeshow([1, 0, 1], [0.0, 0.5, 1.0], groups=3).p_value == 0
+
+
+def test_external_rows_spend_no_degree_of_freedom():
+    test = hosmer_lemeshow(Y, PROBA, external=True)
+    # pchisq(7.97542, 10, lower.tail = FALSE)
+    assert (test.statistic, test.df, test.p_value) == pytest.approx(
+        (7.97542, 10, 0.631238), abs=5e-6
+    )

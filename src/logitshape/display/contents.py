@@ -10,9 +10,9 @@ from logitshape.display import canvas, pictures, wording
 from logitshape.display.marginal import Study
 from logitshape.display.pictures import Picture
 from logitshape.display.plots.effects import obstacle
-from logitshape.display.plots.performance import predict
 from logitshape.display.plots.ratios import ends_text, ratio_text
 from logitshape.inference.fitted_model import FittedModel
+from logitshape.inspection.evaluation import predictions_of
 from logitshape.inspection.odds import ratio_table
 from logitshape.inspection.probe import Probe
 from logitshape.metrics.layout import count_text, fixed, p_text
@@ -126,7 +126,7 @@ def _candidate(row: Any, criterion: Criterion) -> list[str]:
 
 def model_part(model: Any, X: Any, y: Any, sample_weight: Any, observations: bool) -> Model:
     """Describe a fitted model on the rows given."""
-    predictions = predict(model, X, y, sample_weight)
+    predictions = predictions_of(model, X, y, sample_weight)
     probe = Probe(model, X, sample_weight)
     table, state = ratio_table(probe), probe.state
     used = set(table["feature"])

@@ -15,10 +15,11 @@ from logitshape.data.training import class_position, read_training
 from logitshape.data.values import SortedValues
 from logitshape.design.shape import Shape
 from logitshape.display.points import marking_fences
-from logitshape.errors import InputError, ParameterError, listing
+from logitshape.errors import InputError, ParameterError
 from logitshape.fitted import fitted_selector
 from logitshape.inference.equation import Equation
 from logitshape.inference.fitting import fit_equation
+from logitshape.metrics.predictions import check_classes_known
 from logitshape.selection.column import Column
 from logitshape.selection.fitted_selector import FittedSelector
 from logitshape.selection.marginal import bins_for, pair_points
@@ -27,15 +28,6 @@ from logitshape.selection.search import reference_position
 from logitshape.selection.settings import Settings
 from logitshape.solver.problem import Problem
 from logitshape.transforms.classic import IDENTITY
-
-
-def check_classes_known(classes: Sequence[Hashable], known: Sequence[Hashable]) -> None:
-    """Refuse an outcome that is coded otherwise than in the fit."""
-    if stray := [label for label in classes if label not in known]:
-        raise InputError(
-            f"y holds {listing(stray)}, but the classes in the fit were {listing(known, 30)}. "
-            "Pass the outcome in the same coding."
-        )
 
 
 def choose(state: FittedSelector, features: Any) -> list[int]:

@@ -7,17 +7,10 @@ from scipy.special import ndtri
 
 from logitshape._arrays import Floats, Ints, Mask
 from logitshape.data.values import SortedValues
-from logitshape.errors import ParameterError
 
 MAX_DOTS = 2000
 LEAST_GROUP = 10  # a rate in fewer rows is noise, and would give their outcomes away
 Z95 = float(ndtri(0.975))
-
-
-def check_groups(groups: object) -> None:
-    """Refuse a number of groups that is not a count."""
-    if not isinstance(groups, int | np.integer) or groups < 1:
-        raise ParameterError(f"groups must be a positive whole number; got {groups!r}.")
 
 
 class Rates(NamedTuple):

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -26,11 +26,15 @@ def chi_square_p(statistic: Any, df: Any) -> Any:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class HosmerLemeshow(Printable):
-    """Counts in shape (classes, groups), the reference first and the groups by rising risk."""
+    """Counts in shape (classes, groups), the reference first and the groups by rising risk.
+
+    The rows are `external` if the model was not fitted on them.
+    """
 
     classes: tuple[Hashable, ...]
     observed: Floats
     expected: Floats
+    external: bool = False
 
     @classmethod
     def of(
@@ -56,12 +60,12 @@ class HosmerLemeshow(Printable):
 
     @property
     def df(self) -> int:
-        """The groups formed less two, times the classes less one."""
-        return max(self.observed.shape[1] - 2, 0) * (len(self.classes) - 1)
+        """The groups formed, less two unless `external`, times the classes less one."""
+        return max(self.observed.shape[1] - 2 * (not self.external), 0) * (len(self.classes) - 1)
 
     @property
     def p_value(self) -> float:
-        """Small if the probabilities do not fit; NaN with fewer than three groups."""
+        """Small if the probabilities do not fit; NaN with no degree of freedom."""
         return float(chi_square_p(self.statistic, self.df))
 
     @property
@@ -122,6 +126,7 @@ def hosmer_lemeshow(
     proba: Any,
     groups: int = 10,
     *,
+    external: bool = False,
     sample_weight: Any = None,
     event: Hashable = None,
     reference: Hashable = None,
@@ -139,6 +144,8 @@ def hosmer_lemeshow(
         The event's probability, or the result of ``predict_proba``.
     groups : int, default=10
         The number of groups to aim for.
+    external : bool, default=False
+        The model was fitted on other rows, so the test has as many degrees of freedom as groups.
     sample_weight : array-like of shape (rows,), optional
     event : label, optional
         Which of two classes is the event; by default the second.
@@ -162,4 +169,4 @@ def hosmer_lemeshow(
     if not isinstance(groups, Integral) or groups < 3:
         raise ParameterError(f"groups must be a whole number of at least 3; got {groups!r}.")
     predictions = read_predictions(y, proba, sample_weight, weighting, event, reference)
-    return HosmerLemeshow.of(predictions, int(groups))
+    return replace(HosmerLemeshow.of(predictions, int(groups)), external=bool(external))

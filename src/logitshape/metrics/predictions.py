@@ -1,26 +1,90 @@
 """Observed classes beside predicted probabilities: what every table of fit starts from."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from logitshape._arrays import Floats, Ints
+from logitshape._arrays import Floats, Ints, Mask
 from logitshape.data.table import Table, read_table, read_vector
-from logitshape.data.training import class_position, label_order, read_outcome, warn_unlabelled
+from logitshape.data.training import (
+    Outcome,
+    class_position,
+    label_order,
+    read_outcome,
+    warn_unlabelled,
+)
 from logitshape.errors import DataWarning, InputError, ParameterError, counted, listing, warn
 
 
 @dataclass(frozen=True)
 class Predictions:
-    """`classes` start with the reference; `codes` and the rows of `proba` follow them."""
+    """`classes` start with the reference; `codes` and the rows of `proba` follow them.
+
+    `weights` count rows. If they come of `sampling` weights, they add up to the effective size.
+    """
 
     classes: tuple[Hashable, ...]
     codes: Ints
     proba: Floats
     weights: Floats | None
+    sampling: bool = False
+    outcome: str = "y"
+
+    @property
+    def event_name(self) -> str:
+        """The second class in words. A number or a truth value needs the outcome's name."""
+        event = self.classes[1]
+        return event if isinstance(event, str) else f"{self.outcome} = {event}"
+
+    @cached_property
+    def counts(self) -> Floats:
+        """The weights, ones if there are none."""
+        return np.ones(len(self.codes)) if self.weights is None else self.weights
+
+    @cached_property
+    def totals(self) -> Floats:
+        """Each class's number of rows, weights counted."""
+        return np.bincount(self.codes, self.weights, len(self.classes)).astype(float)
+
+    @cached_property
+    def observed(self) -> Mask:
+        """Whether each row is in each class, in the shape of `proba`."""
+        return np.asarray(self.codes == np.arange(len(self.classes))[:, None])
+
+    @property
+    def scored(self) -> range:
+        """The classes that are scored against the rest: the event of two, or else all."""
+        return range(len(self.classes) == 2, len(self.classes))
+
+    @property
+    def uncertain(self) -> Mask:
+        """Whether each row has finite log-odds."""
+        return np.asarray(self.proba.all(axis=0))
+
+    def own(self, values: Floats) -> Floats:
+        """Pick each row's entry for its own class from `values` in the shape of `proba`."""
+        return np.asarray(values[self.codes, np.arange(len(self.codes))])
+
+    def at(self, rows: Mask) -> "Predictions":
+        """Keep some rows."""
+        if rows.all():
+            return self
+        codes, proba = self.codes[rows], self.proba.compress(rows, axis=1)
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, codes=codes, proba=proba, weights=weights)
+
+    def against_rest(self, code: int) -> "Predictions":
+        """Make one class the event, and all others together the reference."""
+        if len(self.classes) == 2 and code == 1:
+            return self
+        rest = self.classes[1] if len(self.classes) == 2 else f"not {self.classes[code]}"
+        proba = np.array([np.delete(self.proba, code, axis=0).sum(axis=0), self.proba[code]])
+        codes = self.observed[code].view(np.int8)
+        return replace(self, classes=(rest, self.classes[code]), codes=codes, proba=proba)
 
 
 def sorted_classes(classes: Sequence[Any]) -> list[Any]:
@@ -38,6 +102,15 @@ def reference_first(classes: Sequence[Hashable], reference: Hashable) -> tuple[H
     """Move the reference, by default the first class, to the front."""
     first = 0 if reference is None else class_position(classes, reference, "reference")
     return (classes[first], *classes[:first], *classes[first + 1 :])
+
+
+def check_classes_known(classes: Sequence[Hashable], known: Sequence[Hashable]) -> None:
+    """Refuse an outcome that is coded otherwise than in the fit."""
+    if stray := [label for label in classes if label not in known]:
+        raise InputError(
+            f"y holds {listing(stray)}, but the classes in the fit were {listing(known, 30)}. "
+            "Pass the outcome in the same coding."
+        )
 
 
 def predicted_codes(proba: Floats, threshold: float) -> Ints:
@@ -58,6 +131,24 @@ def class_probabilities(model: Any, X: Any, classes: Sequence[Hashable]) -> Floa
     proba = np.zeros((len(classes), known.shape[1]))
     proba[[classes.index(label) for label in model.classes_]] = known
     return proba
+
+
+def pair(outcome: Outcome, classes: tuple[Hashable, ...], proba: Floats) -> Predictions:
+    """Keep the rows that have an outcome, a weight and a probability."""
+    codes = outcome.labels.recode(classes)
+    used = (codes >= 0) & ~np.isnan(proba).any(axis=0)
+    if not used.any():
+        raise InputError("No row has both an outcome and a probability.")
+    if outcome.given is not None and not used.all():
+        outcome = outcome.restrict(np.flatnonzero(used))
+    sampling = outcome.given is not None and outcome.weighting.sampling
+    return Predictions(classes, codes, proba, outcome.weights, sampling, outcome.name).at(used)
+
+
+def warn_unscored(outcome: Outcome, proba: Floats) -> None:
+    """Count the rows that have an outcome but no probability, if any."""
+    if gaps := int(np.isnan(proba[:, outcome.rows]).any(axis=0).sum()):
+        warn(f"Left out {counted(gaps, 'row')} with no probability.", DataWarning)
 
 
 def read_predictions(
@@ -85,15 +176,8 @@ def read_predictions(
             f"{listing(classes, 30)}. Pass one column per class, as predict_proba gives them."
         )
     warn_unlabelled(outcome.n_unlabelled)
-    codes = outcome.labels.recode(classes)
-    gaps = np.isnan(values).any(axis=0) & (codes >= 0)
-    if gaps.any():
-        warn(f"Left out {counted(int(gaps.sum()), 'row')} with no probability.", DataWarning)
-    if not (used := (codes >= 0) & ~gaps).any():
-        raise InputError("No row has both an outcome and a probability.")
-    weights = outcome.restrict(np.flatnonzero(used)).weights
-    weights = None if weights is None else weights[used]
-    return Predictions(classes, codes[used], values.compress(used, axis=1), weights)
+    warn_unscored(outcome, values)
+    return pair(outcome, classes, values)
 
 
 def _read_probabilities(table: Table) -> Floats:

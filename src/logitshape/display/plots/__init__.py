@@ -5,6 +5,7 @@ there are panels. None calls ``show`` or changes a global style. They need the e
 """
 
 from logitshape.display.plots.curves import probability
+from logitshape.display.plots.decision import decision_curve
 from logitshape.display.plots.effects import effect
 from logitshape.display.plots.overview import diagnostics
 from logitshape.display.plots.performance import calibration
@@ -14,6 +15,7 @@ from logitshape.display.plots.spread import distribution
 
 __all__ = [
     "calibration",
+    "decision_curve",
     "diagnostics",
     "distribution",
     "effect",

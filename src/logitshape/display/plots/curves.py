@@ -11,9 +11,9 @@ from scipy.special import expit
 from logitshape._arrays import Floats
 from logitshape.display import canvas
 from logitshape.display.marginal import Curve, Marginal, Study, choose
-from logitshape.display.points import Z95, Dots, Rates, check_groups, wilson
+from logitshape.display.points import Z95, Dots, Rates, wilson
 from logitshape.display.ruler import Ruler, draw_curve, jumps_at_zero
-from logitshape.errors import check_choice
+from logitshape.errors import check_choice, check_count
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -77,7 +77,7 @@ def probability(
     'area error (log scale)'
     """
     check_choice("scale", scale, ("probability", "logit"))
-    check_groups(groups)
+    check_count("groups", groups)
     study = Study(selector, X, y, sample_weight, event)
     marginal = study.marginal(choose(study.state, [feature])[0])
     ruler = Ruler.of(marginal.values, xscale)

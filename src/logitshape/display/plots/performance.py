@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from sklearn.metrics import auc, roc_curve
-
-from logitshape.data.table import read_table
-from logitshape.data.training import read_outcome, warn_unlabelled
 from logitshape.display import canvas
-from logitshape.display.marginal import check_classes_known
-from logitshape.display.points import LEAST_GROUP, MAX_DOTS, check_groups, thin, wilson
-from logitshape.errors import InputError
-from logitshape.fitted import fitted
-from logitshape.inference.fitted_model import FittedModel
+from logitshape.display.points import LEAST_GROUP, MAX_DOTS, thin, wilson
+from logitshape.errors import check_count
+from logitshape.inspection.evaluation import predictions_of
+from logitshape.inspection.smoothing import calibration_curve
 from logitshape.metrics.calibration import HosmerLemeshow
-from logitshape.metrics.predictions import Predictions, class_probabilities
+from logitshape.metrics.predictions import Predictions
+from logitshape.metrics.ranking import Ranking
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,23 +20,35 @@ if TYPE_CHECKING:
 
 
 def calibration(
-    model: Any, X: Any, y: Any, *, groups: int = 10, sample_weight: Any = None, ax: Any = None
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    groups: int = 10,
+    smooth: bool = True,
+    sample_weight: Any = None,
+    event: Hashable = None,
+    ax: Any = None,
 ) -> Figure:
     """Plot observed against predicted probabilities, and the ROC curve.
 
-    The groups are those of `hosmer_lemeshow`, each with a 95% interval. Of more than two classes,
-    each is drawn against the rest. On its own training rows, both panels flatter a model.
+    The groups are those of `hosmer_lemeshow`, each with a 95% interval. The smooth curve is a
+    restricted cubic spline of the predicted log-odds. Of more than two classes, each is drawn
+    against the rest. On its own training rows, both panels flatter a model.
 
     Parameters
     ----------
-    model : LogisticModel, or a Pipeline that ends in one
-        Fitted.
+    model : classifier with ``predict_proba``
+        Fitted; ours or any other, alone or at the end of a Pipeline.
     X, y : as for ``model.fit``
         Rows that get no probability, under ``missing="drop"``, are left out.
     groups : int, default=10
         The number of groups to aim for; fewer if they would have under ten rows.
+    smooth : bool, default=True
+        Draw the curve, if there are ten distinct probabilities and ten rows in each class.
     sample_weight : array or Series, optional
-        Frequencies.
+    event : label, optional
+        The class to draw against all others, as in `evaluate`.
     ax : two matplotlib Axes, optional
 
     Returns
@@ -59,59 +66,50 @@ def calibration(
     >>> figure.axes[1].get_legend().get_texts()[0].get_text()
     'AUC 0.938'
     """
-    check_groups(groups)
-    predictions = predict(model, X, y, sample_weight)
+    check_count("groups", groups)
+    predictions = predictions_of(model, X, y, sample_weight, event)
     axes = canvas.panels(ax, (1, 2), (8.4, 4.2))
-    draw_calibration(axes, predictions, int(groups))
+    draw_calibration(axes, predictions, int(groups), smooth)
     return canvas.figure_of(axes[0])
 
 
-def predict(model: Any, X: Any, y: Any, sample_weight: Any) -> Predictions:
-    """Pair the outcomes with the model's probabilities. Some classes may be absent from `y`."""
-    sample = fitted(model, FittedModel).sample
-    classes = sample.classes
-    table = read_table(X)
-    outcome = read_outcome(y, sample_weight, sample.weighting, beside=table)
-    check_classes_known(outcome.classes, classes)
-    warn_unlabelled(outcome.n_unlabelled)
-    # Rows that do not count may hold gaps or levels that the model refuses.
-    rows = outcome.rows
-    proba = class_probabilities(model, X if isinstance(rows, slice) else table.take(rows), classes)
-    used = ~np.isnan(proba[0])
-    codes = outcome.labels.recode(classes)[rows][used]
-    if not len(codes) or np.ptp(codes) == 0:
-        raise InputError("The rows with a probability hold fewer than two classes; pass more rows.")
-    weights = None if outcome.weights is None else outcome.row_weights()[used]
-    return Predictions(classes, codes, proba.compress(used, axis=1), weights)
-
-
-def draw_calibration(axes: Sequence[Axes], predictions: Predictions, groups: int = 10) -> None:
+def draw_calibration(
+    axes: Sequence[Axes], predictions: Predictions, groups: int = 10, smooth: bool = True
+) -> None:
     """Draw the two panels."""
     left, right = axes
-    classes, weights = predictions.classes, predictions.weights
-    size = len(predictions.codes) if weights is None else round(weights.sum())
-    groups = max(1, min(groups, size // LEAST_GROUP))
-    present = np.flatnonzero(np.bincount(predictions.codes)).tolist()
-    areas, top, binary = [], 0.0, len(classes) == 2
-    for code in [1] if binary else sorted(present, key=lambda code: code == 0):
+    classes, binary = predictions.classes, len(predictions.classes) == 2
+    groups = max(1, min(groups, round(predictions.totals.sum()) // LEAST_GROUP))
+    present = [code for code in predictions.scored if predictions.totals[code]]
+    areas, top, keys = [], 0.0, []
+    for code in sorted(present, key=lambda code: code == 0):
         colour, marker = canvas.class_style((code - 1) % len(classes))
-        hits, risk = predictions.codes == code, predictions.proba[code]
-        alone = Predictions((False, True), hits.view(np.int8), np.array([1 - risk, risk]), weights)
+        alone = predictions.against_rest(code)
         table = HosmerLemeshow.of(alone, groups)
         totals = table.observed.sum(axis=0)
         expected, limits = table.expected[1] / totals, wilson(table.observed[1], totals)
-        canvas.intervals(left, expected, *limits, "rates", color=colour, marker=marker)
-        top = max(top, expected.max(), limits[2].max())
-        false, true, _ = roc_curve(hits, risk, sample_weight=weights)
-        kept = thin(len(false), MAX_DOTS)
-        (line,) = right.plot(false[kept], true[kept], color=colour, linewidth=1.6, gid="roc")
+        points = canvas.intervals(left, expected, *limits, "rates", color=colour, marker=marker)
+        top, keys = max(top, expected.max(), limits[2].max()), [(points, "Groups of rows")]
+        if smooth and (curve := calibration_curve(alone)):
+            line = left.plot(*curve[:2], color=colour, linewidth=1.4, gid="smooth", zorder=3)[0]
+            top = max(top, curve.predicted[-1], curve.rate.max())
+            if binary:
+                band = left.fill_between(
+                    curve.predicted, curve.low, curve.high, color=colour, alpha=0.15, linewidth=0
+                )
+                keys.append(((band, line), "Smooth curve"))
+        ranking = Ranking.of(alone)
+        false, true = (shares[::-1][thin(len(shares), MAX_DOTS)] for shares in ranking.roc)
+        (line,) = right.plot(false, true, color=colour, linewidth=1.6, gid="roc")
         name = "" if binary else f"{canvas.shorten(classes[code], 20)}: "
-        areas.append((line, f"{name}AUC {auc(false, true):.3f}"))
-    for ax, end in ((left, min(1.0, 1.1 * top)), (right, 1.0)):
-        ax.plot([0, end], [0, end], "--", color=canvas.GREY, linewidth=1, zorder=1)
+        areas.append((line, f"{name}AUC {ranking.auc:.3f}"))
+    for ax, end in ((right, 1.0), (left, min(1.0, 1.1 * top))):
+        (ideal,) = ax.plot([0, end], [0, end], "--", color=canvas.GREY, linewidth=1, zorder=1)
         ax.set(xlim=(-0.02 * end, 1.02 * end), ylim=(-0.02 * end, 1.02 * end))
-    subject = canvas.shorten(classes[1], 20) if binary else "each class"
+    subject = canvas.shorten(predictions.event_name, 26) if binary else "each class"
     title = f"Calibration for {subject}"
     canvas.finish(left, "Predicted probability", "Observed rate, with 95% interval", title)
     canvas.finish(right, "1 - specificity", "Sensitivity", f"ROC curve for {subject}")
     canvas.legend(right, areas, loc="lower right")
+    if binary:
+        canvas.legend(left, [*keys, (ideal, "Perfect calibration")])

@@ -1,0 +1,54 @@
+"""The smooth calibration curve: the observed rate as a spline of the predicted log-odds."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, ndtri
+
+from logitshape._arrays import Floats
+from logitshape.data.values import SortedValues
+from logitshape.inference.fitting import fit_equation
+from logitshape.inference.sandwich import with_sandwich
+from logitshape.metrics.predictions import Predictions
+from logitshape.solver.problem import Problem
+from logitshape.transforms.spline import place_knots, spline_terms
+from logitshape.transforms.transform import NotApplicable
+
+_LEAST_EVENTS = {5: 500, 4: 50, 3: 10}  # rows of the rarer class, by number of knots
+_LEAST_DISTINCT = 10  # fewer probabilities are shown in full by their groups
+
+
+class Curve(NamedTuple):
+    """Observed rates with their 95% limits, over the central 98% of the `predicted` ones."""
+
+    predicted: Floats
+    rate: Floats
+    low: Floats
+    high: Floats
+
+
+def calibration_curve(predictions: Predictions) -> Curve | None:
+    """Fit the curve of two classes, unless the rows are too few, too tied or separated."""
+    finite = predictions.at(predictions.uncertain)
+    log_odds = np.log(finite.proba[1]) - np.log(finite.proba[0])
+    spread = SortedValues.of(log_odds.copy(), finite.weights).distinct()
+    counts = [knots for knots, least in _LEAST_EVENTS.items() if finite.totals.min() >= least]
+    if not counts or len(spread.values) < _LEAST_DISTINCT:
+        return None
+    try:
+        formulas = spline_terms(place_knots(spread, counts[0]))
+    except NotApplicable:
+        return None
+    low, high = spread.quantile([0.01, 0.99])
+    grid = np.linspace(low, high, 200)
+    terms, at = (np.array([formula(values) for formula in formulas]) for values in (log_odds, grid))
+    problem = Problem(terms, finite.codes, finite.counts)
+    fit, equation = fit_equation(problem)
+    if not fit.converged or fit.separation is not None:
+        return None
+    if finite.sampling:
+        proba = equation.probabilities(terms)
+        equation = with_sandwich(equation, problem, proba, sampling=True, clusters=None)
+    (value,), (error,) = equation.at(at)
+    margin = ndtri(0.975) * error
+    return Curve(*expit([grid, value, value - margin, value + margin]))

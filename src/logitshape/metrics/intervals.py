@@ -1,0 +1,176 @@
+"""The scores of some predictions with confidence limits, from each row's influence on them.
+
+To first order, a score errs by the weighted sum of its rows' influences. That one rule serves
+frequencies, sampling weights and clusters, and for the AUC it is DeLong's method.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri, stdtrit
+
+from logitshape._arrays import Floats, Ints, Mask
+from logitshape.metrics.predictions import Predictions
+from logitshape.metrics.ranking import Ranking
+from logitshape.metrics.recalibration import Recalibration
+from logitshape.metrics.scores import log_losses, squared_errors
+
+_PEAK_OF_WALK = 0.7907  # the mean maximum of W(t) - t^2, for a two-sided Brownian motion W
+_LOST_ON_GRID = 0.5826  # standard deviations of a step that a walk's maximum loses on a grid
+
+
+class Interval(NamedTuple):
+    """A score and its limits."""
+
+    value: float
+    ci_low: float
+    ci_high: float
+
+    def within(self, low: float, high: float) -> "Interval":
+        """Keep to the values that the score can take."""
+        return Interval(*np.clip(self, low, high).tolist())
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How the rows came about: each one alone, or in numbered `clusters`."""
+
+    predictions: Predictions
+    clusters: Ints | None
+    confidence: float
+
+    @property
+    def independent(self) -> bool:
+        """Whether each unit of weight is an observation of its own."""
+        return self.clusters is None and not self.predictions.sampling
+
+    @property
+    def z(self) -> float:
+        """The half-width of an interval, in standard errors that are known well."""
+        return float(ndtri(0.5 + self.confidence / 2))
+
+    def margin(self, influence: Floats) -> float:
+        """Give the half-width of the interval of a score with these influences."""
+        parts = self.predictions.counts * influence
+        if self.independent:
+            return self.z * float(np.sqrt(parts @ influence))
+        squares = (parts if self.clusters is None else np.bincount(self.clusters, parts)) ** 2
+        if not (total := squares.sum()) > 0:
+            return float(total)
+        # A few heavy rows or clusters can make up most of a variance, which is then known badly.
+        count, spread = len(squares), ((squares / total - 1 / len(squares)) ** 2).sum()
+        df = 2 / max(spread, 2 / (count - 1))
+        return float(stdtrit(df, 0.5 + self.confidence / 2) * np.sqrt(total * count / (count - 1)))
+
+    def design_effect(self, influence: Floats) -> float:
+        """Give how many times its variance is that from as many independent rows."""
+        plain = float(self.predictions.counts @ influence**2)
+        return (self.margin(influence) / self.z) ** 2 / plain if plain > 0 else 1.0
+
+    def around(self, value: float, influence: Floats) -> Interval:
+        """Give a symmetric interval."""
+        margin = self.margin(influence)
+        return Interval(value, value - margin, value + margin)
+
+    def around_log(self, value: float, influence: Floats) -> Interval:
+        """Give an interval that is symmetric on the log scale, as suits a skewed score."""
+        with np.errstate(over="ignore"):
+            factor = np.exp(self.margin(influence) / value) if value else np.nan
+        return Interval(value, value / factor, value * factor)
+
+
+def score_table(predictions: Predictions, clusters: Ints | None, confidence: float) -> pd.DataFrame:
+    """Give one row per score: ``value``, ``ci_low`` and ``ci_high``."""
+    sampling = Sampling(predictions, clusters, confidence)
+    rows = dict(_discrimination(sampling))
+    for name, losses in (("log_loss", log_losses), ("brier", squared_errors)):
+        rows[name] = _mean(sampling, losses(predictions))
+    rows |= _calibration_line(sampling)
+    for code in predictions.scored:
+        rows[_of_class("observed_over_expected", predictions, code)] = _ratio(sampling, code)
+    return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="metric"))
+
+
+def _of_class(name: str, predictions: Predictions, code: int) -> str:
+    return name if len(predictions.classes) == 2 else f"{name}[{predictions.classes[code]}]"
+
+
+def _mean(sampling: Sampling, losses: Floats) -> Interval:
+    counts = sampling.predictions.counts
+    mean = float(np.average(losses, weights=counts))
+    return sampling.around_log(mean, (losses - mean) / counts.sum())
+
+
+def _ratio(sampling: Sampling, code: int) -> Interval:
+    predictions = sampling.predictions
+    expected = float(predictions.proba[code] @ predictions.counts) or np.nan
+    ratio = float(predictions.totals[code]) / expected
+    influence = (predictions.observed[code] - ratio * predictions.proba[code]) / expected
+    return sampling.around_log(ratio, influence)
+
+
+def _discrimination(sampling: Sampling) -> Iterator[tuple[str, Interval]]:
+    """Give the AUC, Gini and KS: of more than two classes, the mean over those that occur."""
+    predictions = sampling.predictions
+    codes = [code for code in predictions.scored if predictions.totals[code]]
+    values, influences = np.zeros(3), np.zeros((2, len(predictions.codes)))
+    for code in codes:
+        ranking = Ranking.of(predictions, code)
+        of_auc, of_ks = _rank_influences(ranking, predictions.observed[code], sampling.independent)
+        values += ranking.auc, ranking.ks, _ks_excess(ranking, sampling.design_effect(of_ks))
+        influences += of_auc, of_ks
+    (auc, ks, excess), influences = (values / len(codes)).tolist(), influences / len(codes)
+    area = sampling.around(auc, influences[0]).within(0, 1)
+    yield "auc", area
+    yield "gini", Interval(*(2 * end - 1 for end in area))
+    _, low, high = sampling.around(ks - excess, influences[1])
+    yield "ks", Interval(ks, low, max(high, ks)).within(0, 1)
+
+
+def _rank_influences(ranking: Ranking, events: Mask, independent: bool) -> list[Floats]:
+    """Give each row's influence on the AUC and on KS."""
+    sizes = np.array([[ranking.others.sum()], [ranking.events.sum()]])
+    if independent:  # DeLong divides each class's squares by its size less one
+        sizes = np.sqrt(sizes * np.where(sizes > 1, sizes - 1, np.nan))
+    false, true = (shares[ranking.widest] for shares in ranking.roc)
+    above = np.arange(len(ranking.risk)) >= ranking.widest
+    on_auc = np.array(ranking.placements) - ranking.auc
+    on_ks = np.array([false - above, above - true]) * np.sign(true - false)
+    cells = events * len(ranking.risk) + ranking.position
+    return [(by_class_and_risk / sizes).take(cells) for by_class_and_risk in (on_auc, on_ks)]
+
+
+def _ks_excess(ranking: Ranking, design_effect: float) -> float:
+    """Estimate by how much KS is too large, for being the widest of many noisy differences.
+
+    Near its peak the difference is a parabola, taken from two normal classes, plus a random walk.
+    """
+    if not 0 < ranking.ks < 1:
+        return 0.0
+    variance = design_effect * (1 / ranking.events.sum() + 1 / ranking.others.sum())
+    half_distance = float(ndtri(0.5 + ranking.ks / 2))
+    curvature = half_distance * np.sqrt(2 * np.pi) * np.exp(half_distance**2 / 2)
+    steps = -np.diff(np.add(*ranking.roc)) / 2
+    excess = _PEAK_OF_WALK * np.cbrt(variance**2 / curvature)
+    return max(float(excess - _LOST_ON_GRID * np.sqrt(variance * (steps @ steps))), 0.0)
+
+
+def _calibration_line(sampling: Sampling) -> Iterator[tuple[str, Interval]]:
+    predictions = sampling.predictions
+    line, events = Recalibration.of(predictions), range(1, len(predictions.classes))
+    margins = np.full(len(line.coef), np.nan)
+    if np.isfinite(line.coef).all():
+        scores, information = line.derivatives()
+        covariance = np.linalg.pinv(information, hermitian=True)
+        if sampling.independent:
+            margins = sampling.z * np.sqrt(covariance.diagonal())
+        else:
+            influences = np.zeros(predictions.proba.shape)
+            influences[:, line.rows] = covariance @ scores
+            margins = np.array([sampling.margin(influence) for influence in influences])
+    names = [_of_class("calibration_intercept", predictions, code) for code in events]
+    for name, value, margin in zip([*names, "calibration_slope"], line.coef, margins, strict=True):
+        yield name, Interval(value, value - margin, value + margin)
