@@ -11,6 +11,8 @@ from sklearn.utils import column_or_1d
 
 from logitshape.classifier import Classifier
 from logitshape.data.codes import read_special
+from logitshape.data.lazy import lazy_layout
+from logitshape.data.table import Table, is_lazy
 from logitshape.data.training import read_training
 from logitshape.design.learning import CodingRules
 from logitshape.errors import (
@@ -20,10 +22,11 @@ from logitshape.errors import (
     check_fraction,
     warn,
 )
-from logitshape.inference.cases import read_cases, read_clusters, warn_about_coded_terms
+from logitshape.inference.cases import Cases, cluster_labels, read_cases
 from logitshape.inference.equation import uncentring
 from logitshape.inference.fitted_model import FittedModel
 from logitshape.inference.fitting import Estimation, fit_cases
+from logitshape.inference.lazy_cases import LazyCases, read_lazy_cases
 
 
 class LogisticModel(Classifier):
@@ -132,7 +135,7 @@ class LogisticModel(Classifier):
 
         Parameters
         ----------
-        X : array, sparse matrix, or pandas or polars DataFrame
+        X : array, sparse matrix, or pandas, polars or Dask DataFrame
         y : array or Series
             Class labels. Rows with none are left out.
         sample_weight : array or Series, optional
@@ -143,20 +146,36 @@ class LogisticModel(Classifier):
         check_choice("missing", self.missing, ("error", "drop", "indicator"))
         check_choice("unknown", self.unknown, ("error", "average"))
         how = self._estimation()
-        if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
-            y = column_or_1d(y, warn=True)
-        table, outcome = read_training(X, y, sample_weight, self.weighting)
-        rules = CodingRules(self.missing, self.unknown, read_special(self.special, table))
-        cases = read_cases(table, outcome, self._reference(outcome), rules)
-        warn_about_coded_terms(cases)
-        clusters = None if groups is None else read_clusters(groups, table, cases.outcome)
-        if self.covariance != "model":
-            robust = how.robust or cases.sample.sampling or clusters is not None
-            how = replace(how, robust=robust, clusters=clusters)
+        cases = (self._lazy_cases if is_lazy(X) else self._cases)(X, y, sample_weight, groups)
+        cases.warn_about_coded_terms()
+        if self.covariance != "model" and (cases.sample.sampling or groups is not None):
+            how = replace(how, robust=True)
         state = fit_cases(cases, how)
         if problems := state.problems():
             warn(" ".join(problems), FitWarning)
         return self._install(state)
+
+    def _rules(self, table: Table) -> CodingRules:
+        return CodingRules(self.missing, self.unknown, read_special(self.special, table))
+
+    def _cases(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Cases:
+        if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
+            y = column_or_1d(y, warn=True)
+        table, outcome = read_training(X, y, sample_weight, self.weighting)
+        cases = read_cases(table, outcome, self._reference(outcome), self._rules(table))
+        if groups is None:
+            return cases
+        clusters = cluster_labels(groups, table, cases.outcome)
+        return replace(cases, clusters=lambda: clusters)
+
+    def _lazy_cases(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> LazyCases:
+        if self.firth:
+            raise ParameterError(
+                "firth=True needs the rows in memory. Call .compute() first, or pass firth=False: "
+                "separated terms then get a weak prior, and many rows leave little bias to remove."
+            )
+        data, rules = (X, y, sample_weight, groups), self._rules(lazy_layout(X))
+        return read_lazy_cases(data, self.weighting, self.reference, rules)
 
     def _estimation(self) -> Estimation:
         check_choice("separation", self.separation, ("shrink", "limit"))

@@ -95,3 +95,11 @@ def test_any_penalty_with_an_offset_agrees_with_a_general_optimiser(n_classes):
     fit = solve(Problem(terms, codes, weights, n_classes, offset, penalty))
     assert_allclose(fit.log_odds(terms), parts(best.x)[0], atol=1e-5)
     assert_allclose(fit.log_likelihood, parts(best.x)[1], atol=1e-4)
+
+
+def test_a_constant_is_redundant_however_its_mean_rounds():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=1_000_000)
+    terms, sign = np.array([x, np.full(len(x), 0.1)]), np.sign(x + rng.logistic(size=len(x)))
+    fit = solve(Problem.binary(terms, sign, np.ones(len(x))))
+    assert fit.basis.aliased[0].tolist() == [False, True]

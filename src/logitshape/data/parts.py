@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar
 
+from logitshape.errors import InputError
+
 T = TypeVar("T")
 U = TypeVar("U")
 
@@ -68,8 +70,12 @@ class Partitions(Parts[T]):
 
 
 def _through(steps: Sequence[Callable[[Any], Any]], value: Any) -> Any:
-    for step in steps:
-        value = step(value)
+    try:
+        for step in steps:
+            value = step(value)
+    except InputError as error:
+        error.add_note("Any counts and row positions are those within one partition.")
+        raise
     return value
 
 

@@ -1,14 +1,16 @@
 """From a table and an outcome to the rows of a fit, and the problem that they pose."""
 
 import hashlib
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from logitshape._arrays import Floats, Ints
 from logitshape.data.codes import looks_like_code, warn_about_codes
+from logitshape.data.labels import Labels
+from logitshape.data.parts import Whole
 from logitshape.data.table import Table
 from logitshape.data.training import Outcome, read_beside
 from logitshape.design.learning import CodingRules, learn_design
@@ -19,42 +21,74 @@ from logitshape.metrics.predictions import reference_first, sorted_classes
 from logitshape.solver.problem import Problem
 
 MAX_COEFFICIENTS = 5000  # their Hessian takes 200 MB
+TOO_FEW_COMPLETE = (
+    "The complete rows hold fewer than two classes of y. Leave out the emptiest columns, or pass "
+    "missing='indicator'."
+)
+
+
+class CodedRows(NamedTuple):
+    """Some rows of a fit. Their `clusters` are read only in the one pass that needs them."""
+
+    problem: Problem
+    weighted: bool
+    clusters: Callable[[], Labels] | None
 
 
 @dataclass(frozen=True)
 class Cases:
-    """The rows of a fit, and their problem with no penalty."""
+    """The rows of a fit, their problem with no penalty, and their clusters if there are any."""
 
     design: DesignSpec
     sample: Sample
     outcome: Outcome
     problem: Problem
+    clusters: Callable[[], Labels] | None = None
+
+    @property
+    def coded(self) -> Whole[CodedRows]:
+        """The rows as one part."""
+        return Whole(CodedRows(self.problem, self.outcome.weights is not None, self.clusters))
+
+    def warn_about_coded_terms(self) -> None:
+        """Warn about the linear terms that seem to hold a code, such as -999."""
+        terms = self.problem.terms
+        for j in terms_ending_in_codes(terms.min(axis=1), terms.max(axis=1)):
+            warn_about_codes(self.design.terms[j], terms[j], self.problem.weights)
 
 
 def read_cases(table: Table, outcome: Outcome, reference: Hashable, rules: CodingRules) -> Cases:
     """Code the rows that count. `rules` say what becomes of those with gaps."""
-    n_incomplete = 0
-    if rules.missing == "drop" and (gaps := incomplete_rows(table)[outcome.rows]).any():
-        n_incomplete, every = int(gaps.sum()), outcome.rows
-        outcome = outcome.restrict(np.arange(table.n_rows)[every][~gaps])
+    every, n_incomplete = outcome.rows, 0
+    if rules.missing == "drop":
+        outcome, n_incomplete = complete_cases(table, outcome)
         if len(outcome.classes) < 2:
-            raise InputError(
-                f"{describe_gaps(table, every)} The complete rows hold fewer than two classes of "
-                "y. Leave out the emptiest columns, or pass missing='indicator'."
-            )
+            raise InputError(f"{describe_gaps(table, every)} {TOO_FEW_COMPLETE}")
     design = learn_design(table, outcome, rules)
-    _require_room(design, len(outcome.classes) - 1)
+    require_room(design, len(outcome.classes) - 1)
     terms, weights = design.matrix(table, outcome.rows), outcome.row_weights()
     means = terms @ (weights / weights.sum())
-    if np.isnan(means).any():
-        raise InputError(
-            f"{describe_gaps(table, outcome.rows)} Pass missing='indicator' to the model to keep "
-            "those rows, or missing='drop' to fit the complete ones."
-        )
+    refuse_gaps(means, table, outcome)
     classes = reference_first(outcome.classes, reference)
     codes = outcome.labels.recode(classes)[outcome.rows]
     sample = describe_sample(outcome, classes, means, n_incomplete)
     return Cases(design, sample, outcome, Problem(terms, codes, weights, len(classes)))
+
+
+def complete_cases(table: Table, outcome: Outcome) -> tuple[Outcome, int]:
+    """Leave out the rows with a gap, and count them."""
+    if not (gaps := incomplete_rows(table)[outcome.rows]).any():
+        return outcome, 0
+    return outcome.restrict(np.arange(table.n_rows)[outcome.rows][~gaps]), int(gaps.sum())
+
+
+def refuse_gaps(coded: Floats, table: Table, outcome: Outcome) -> None:
+    """Refuse a table whose terms, or their sums, have come out with gaps."""
+    if np.isnan(coded).any():
+        raise InputError(
+            f"{describe_gaps(table, outcome.rows)} Pass missing='indicator' to the model to keep "
+            "those rows, or missing='drop' to fit the complete ones."
+        )
 
 
 def describe_sample(
@@ -72,26 +106,35 @@ def describe_sample(
     return Sample(outcome.name, classes, totals, *counts, digest.hexdigest(), means, *weighting)
 
 
-def read_clusters(groups: Any, table: Table, outcome: Outcome) -> Ints:
-    """Number the clusters of the rows that count."""
+def cluster_labels(groups: Any, table: Table, outcome: Outcome) -> Labels:
+    """Read the clusters of the rows that count."""
     labels = read_beside(groups, "groups", table).labels(0).at(outcome.rows)
     if (gaps := labels.codes < 0).any():
         raise InputError(f"groups is missing in {counted(int(gaps.sum()), 'row')}; fill them in.")
-    if len(labels.levels) < 2:
+    return labels
+
+
+def require_clusters(count: int) -> None:
+    """Refuse a single cluster."""
+    if count == 1:
         raise InputError("groups holds one cluster, and clustered errors need many.")
+
+
+def read_clusters(groups: Any, table: Table, outcome: Outcome) -> Ints:
+    """Number the clusters of the rows that count."""
+    labels = cluster_labels(groups, table, outcome)
+    require_clusters(len(labels.levels))
     return labels.codes.astype(np.intp)
 
 
-def warn_about_coded_terms(cases: Cases) -> None:
-    """Warn about the linear terms that seem to hold a code, such as -999."""
-    terms = cases.problem.terms
-    lows, highs = terms.min(axis=1).tolist(), terms.max(axis=1).tolist()
-    for j, name in enumerate(cases.design.terms):
-        if looks_like_code(lows[j]) or looks_like_code(highs[j]):
-            warn_about_codes(name, terms[j], cases.problem.weights)
+def terms_ending_in_codes(low: Floats, high: Floats) -> list[int]:
+    """Find the terms whose smallest or largest value looks like a code."""
+    ends = enumerate(zip(low.tolist(), high.tolist(), strict=True))
+    return [j for j, (first, last) in ends if looks_like_code(first) or looks_like_code(last)]
 
 
-def _require_room(design: DesignSpec, n_events: int) -> None:
+def require_room(design: DesignSpec, n_events: int) -> None:
+    """Refuse a design whose Hessian would be too large."""
     if (size := n_events * (1 + len(design.terms))) > MAX_COEFFICIENTS:
         largest = max(design.features, key=lambda feature: len(feature.terms))
         raise InputError(

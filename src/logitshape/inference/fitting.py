@@ -1,22 +1,25 @@
 """From the rows of a fit to a `FittedModel`."""
 
 from dataclasses import dataclass, replace
+from functools import partial
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
-from logitshape._arrays import Floats, Ints
+from logitshape._arrays import Floats
 from logitshape.errors import ParameterError
-from logitshape.inference.cases import Cases
+from logitshape.inference.cases import Cases, CodedRows, require_clusters
 from logitshape.inference.equation import Equation, uncentring
-from logitshape.inference.fitted_model import FittedModel, Method
+from logitshape.inference.fitted_model import FittedModel, Method, Sample
+from logitshape.inference.lazy_cases import LazyCases
 from logitshape.inference.priors import ridge_by_evidence, ridge_penalty, weak_prior
-from logitshape.inference.sandwich import with_sandwich
-from logitshape.metrics.calibration import HosmerLemeshow
-from logitshape.metrics.classification import ClassificationTable
+from logitshape.inference.sandwich import Scores
+from logitshape.inference.tables import count_tables
 from logitshape.metrics.predictions import Predictions
 from logitshape.solver.firth import solve_firth
+from logitshape.solver.partitioned import Partitioned
 from logitshape.solver.problem import Problem, Solution
 from logitshape.solver.solve import solve
 from logitshape.solver.threads import sweeping
@@ -31,7 +34,6 @@ class Estimation:
     shrink: bool = True
     ridge: float | None = 0.0
     robust: bool = False
-    clusters: Ints | None = None
     threshold: float = 0.5
     confidence: float = 0.95
 
@@ -45,20 +47,20 @@ class _Estimate(NamedTuple):
     profile: Floats | None = None
 
 
-def fit_cases(cases: Cases, how: Estimation) -> FittedModel:
+def fit_cases(cases: Cases | LazyCases, how: Estimation) -> FittedModel:
     """Estimate the model, and work out every table that needs the rows."""
-    problem, sample = cases.problem, cases.sample
-    with sweeping(len(problem.codes), (len(problem.terms) + 1) * (problem.n_classes - 1)):
+    sample, n_clusters = cases.sample, 0
+    with sweeping(sample.n_rows, (len(sample.means) + 1) * (len(sample.classes) - 1)):
         method, solution, equation, penalty, ridge, profile = _estimate(cases, how)
-        edf, proba = equation.edf(penalty), equation.probabilities(problem.terms)
+        edf = equation.edf(penalty)
+        predicted = cases.coded.map(partial(_predict, equation, sample))
         if how.robust:
-            equation = with_sandwich(
-                equation, problem, proba, sampling=sample.sampling, clusters=how.clusters
-            )
+            scores = predicted.reduce(partial(_scores, equation, sample.sampling), Scores.merged)
+            require_clusters(n_clusters := scores.n_clusters)
+            equation = scores.sandwich(equation)
+    tables = count_tables(predicted.map(itemgetter(1)), sample.classes, how.threshold)
     # Firth's null model adds half a row to each class.
     null = sample.totals + 0.5 * how.firth
-    weights = None if cases.outcome.weights is None else problem.weights
-    predictions = Predictions(sample.classes, problem.codes, proba, weights)
     return FittedModel(
         design=cases.design,
         method=method,
@@ -70,33 +72,70 @@ def fit_cases(cases: Cases, how: Estimation) -> FittedModel:
         converged=bool(solution.converged),
         confidence=how.confidence,
         profile=profile,
-        classification=ClassificationTable.of(predictions, how.threshold),
-        calibration=HosmerLemeshow.of(predictions),
+        classification=tables[0],
+        calibration=tables[1],
         ridge=ridge,
         robust=how.robust,
-        n_clusters=0 if how.clusters is None else int(how.clusters.max()) + 1,
+        n_clusters=n_clusters,
     )
 
 
-def _estimate(cases: Cases, how: Estimation) -> _Estimate:
-    problem = cases.problem
+def _predict(equation: Equation, sample: Sample, rows: CodedRows) -> tuple[CodedRows, Predictions]:
+    problem = rows.problem
+    proba, weights = (
+        equation.probabilities(problem.terms),
+        problem.weights if rows.weighted else None,
+    )
+    return rows, Predictions(sample.classes, problem.codes, proba, weights)
+
+
+def _scores(equation: Equation, sampling: bool, part: tuple[CodedRows, Predictions]) -> Scores:
+    (problem, _, read_clusters), predictions = part
+    labels = read_clusters and read_clusters()
+    clusters = (labels.codes, labels.levels) if labels else None
+    return Scores.of(equation, problem, predictions.proba, sampling, clusters)
+
+
+def _estimate(cases: Cases | LazyCases, how: Estimation) -> _Estimate:
+    rows = cases.problem
+    moments = rows if isinstance(rows, Problem) else rows.moments
     if how.firth:
-        return _fit_firth(problem, None if how.robust else how.confidence)
+        assert isinstance(rows, Problem)
+        return _fit_firth(rows, None if how.robust else how.confidence)
     if how.ridge != 0:
-        ridge = ridge_by_evidence(problem) if how.ridge is None else how.ridge
-        penalty = ridge_penalty(problem, ridge)
-        return _Estimate(
-            Method.RIDGE, *fit_equation(replace(problem, penalty=penalty)), penalty, ridge
-        )
-    solution, limit = fit_equation(problem)
+        fit_under = partial(_solve_penalised, rows)
+        ridge = ridge_by_evidence(moments, fit_under) if how.ridge is None else how.ridge
+        solution = fit_under(penalty := ridge_penalty(moments, ridge))
+        equation = Equation.of(solution, moments, solution.basis.aliased[0])
+        return _Estimate(Method.RIDGE, solution, equation, penalty, ridge)
+    solution, limit = fit_equation(rows) if isinstance(rows, Problem) else _fit_parts(rows, how)
     if solution.separation is None or not how.shrink:
         return _Estimate(Method.MAXIMUM_LIKELIHOOD, solution, limit)
-    penalty, kept = weak_prior(cases.design, problem, limit.free[:, 1:]), ~limit.aliased
-    problem = replace(problem, terms=problem.terms[kept], penalty=penalty[..., kept])
-    solution = solve(problem)
+    ranges = np.ptp(rows.terms, axis=1) if isinstance(rows, Problem) else rows.outline.ranges
+    penalty, kept = weak_prior(cases.design, moments, ranges, limit.free[:, 1:]), ~limit.aliased
+    solution = _solve_penalised(rows.with_terms(kept), penalty[..., kept])
     # What has no finite estimate keeps its lack of a standard error.
-    shrunk = Equation.of(solution, problem, limit.aliased, limit.centre[kept])
+    shrunk = Equation.of(solution, moments, limit.aliased, limit.centre[kept])
     return _Estimate(Method.WEAK_PRIOR, solution, replace(shrunk, free=limit.free), penalty)
+
+
+def _solve_penalised(rows: Problem | Partitioned, penalty: Floats) -> Solution:
+    return (
+        solve(replace(rows, penalty=penalty)) if isinstance(rows, Problem) else rows.solve(penalty)
+    )
+
+
+def _fit_parts(rows: Partitioned, how: Estimation) -> tuple[Solution, Equation]:
+    """Fit all partitions; if they are separated, only a sample that shows in which directions."""
+    if (sample := rows.separated_sample()) is None:
+        fit = rows.solve()
+        return fit, Equation.of(fit, rows.moments, fit.basis.aliased[0])
+    if not how.shrink:
+        raise ParameterError(
+            "The classes are separated, and separation='limit' then needs the rows in memory. "
+            "Pass separation='shrink', which names the separated terms, or call .compute() first."
+        )
+    return fit_equation(sample)
 
 
 def fit_equation(problem: Problem) -> tuple[Solution, Equation]:

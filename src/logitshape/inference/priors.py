@@ -1,6 +1,9 @@
-"""Normal priors on the slopes: a ridge, and a weak one on what separation leaves undetermined."""
+"""Normal priors on the slopes: a ridge, and a weak one on what separation leaves undetermined.
 
-from dataclasses import replace
+They read only the means and variances of a problem's terms.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
 from scipy.linalg import orth
@@ -9,7 +12,6 @@ from logitshape._arrays import Floats
 from logitshape.design.groups import Levels
 from logitshape.design.spec import DesignSpec
 from logitshape.solver.problem import Problem, Solution
-from logitshape.solver.solve import solve
 
 WEAK_PRIOR = 2.5  # the standard deviation of a term's effect over its whole range
 _RIDGES = np.log([1e-3, 1e7])
@@ -24,17 +26,20 @@ def _between_classes(n_classes: int) -> Floats:
     return np.asarray(np.linalg.cholesky(np.eye(n_classes - 1) - 1 / n_classes).T)
 
 
-def weak_prior(design: DesignSpec, problem: Problem, free: Floats) -> Floats:
+def weak_prior(design: DesignSpec, problem: Problem, ranges: Floats, free: Floats) -> Floats:
     """Give the penalty on the `free` directions (events, terms, directions), and on no other.
 
     Its unit is a term's whole range, as a rare dummy's standard deviation is too small to hold
     it. Levels are measured from the commonest, so that a rare baseline is a level like any other.
     """
-    effects = np.diag(np.ptp(problem.terms, axis=1))
+    effects = np.diag(ranges)
     for group, part in zip(design.groups, design.slices, strict=True):
-        counts = problem.terms[part] @ problem.weights
-        if isinstance(group, Levels) and counts.max() > problem.weights.sum() - counts.sum():
-            effects[part, part.start + counts.argmax()] = -1.0
+        if isinstance(group, Levels):
+            shares = problem.terms[part] @ problem.weights / problem.weights.sum()
+            # Of levels that are equally common the first is taken, whatever the rounding.
+            shares = np.append(1 - shares.sum(), shares)
+            if commonest := np.argmax(shares > shares.max() - 1e-10):
+                effects[part, part.start + commonest - 1] = -1.0
     classes = np.sqrt(2) * _between_classes(problem.n_classes)
     moved = np.tensordot(classes, effects @ free, 1)
     # A direction that moves only intercepts needs no prior, and drops out here.
@@ -54,11 +59,14 @@ def ridge_penalty(problem: Problem, ridge: float) -> Floats:
     return root.reshape(len(root), len(classes), -1)
 
 
-def ridge_by_evidence(problem: Problem) -> float:
-    """Find the ridge under which the data are likeliest, in Laplace's approximation."""
+def ridge_by_evidence(problem: Problem, solve: Callable[[Floats], Solution]) -> float:
+    """Find the ridge under which the data are likeliest, in Laplace's approximation.
+
+    `solve` fits under a penalty.
+    """
     ridge, unit = 1.0, ridge_penalty(problem, 1.0)
     for _ in range(_MAX_ROUNDS):
-        fit = solve(replace(problem, penalty=np.sqrt(ridge) * unit))
+        fit = solve(np.sqrt(ridge) * unit)
         ridge, before = _best_ridge(fit, ridge), ridge
         if abs(np.log(ridge / before)) < 1e-3:
             break

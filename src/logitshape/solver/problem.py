@@ -1,5 +1,6 @@
 """What is to be fitted, and what comes of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -40,6 +41,12 @@ class Problem:
         """State two classes by a `sign` of 1 for the event and -1 otherwise."""
         return cls(terms, (sign > 0).view(np.int8), weights)
 
+    @classmethod
+    def joined(cls, parts: Sequence["Problem"]) -> "Problem":
+        """Put the rows of problems with no offset or penalty together."""
+        terms, codes, weights = zip(*((p.terms, p.codes, p.weights) for p in parts), strict=True)
+        return cls(np.hstack(terms), np.hstack(codes), np.hstack(weights), parts[0].n_classes)
+
     @property
     def sign(self) -> Floats:
         """1 for the event of two classes, and -1 for the reference."""
@@ -55,6 +62,10 @@ class Problem:
             if (values := getattr(self, name)) is not None
         }
         return replace(self, **by_row)
+
+    def with_terms(self, kept: Mask) -> "Problem":
+        """Keep some terms of a problem with no penalty."""
+        return self if kept.all() else replace(self, terms=self.terms[kept])
 
 
 @dataclass(frozen=True)

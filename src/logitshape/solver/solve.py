@@ -1,12 +1,16 @@
 """The maximum likelihood of one model, however awkward its rows are."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from logitshape._arrays import Floats, Mask
+from logitshape.data.parts import Parts, Whole
 from logitshape.solver.binary import Binary, row_losses
 from logitshape.solver.far_rows import solve_rewhitened
+from logitshape.solver.likelihood import Likelihood
 from logitshape.solver.multinomial import Multinomial, rival_margins
 from logitshape.solver.problem import Problem, Solution
 from logitshape.solver.separation import find_separation
@@ -41,23 +45,36 @@ def _fit_rows(problem: Problem, rows: Mask) -> Solution:
     problem = problem if rows.all() else problem.at(rows)
     if (problem.codes == problem.codes[:1]).all():
         return _nothing_to_fit(problem, rows & False)
+    whitened, basis, precision = whiten_problem(problem)
+    return maximum(
+        likelihood_of(whitened, precision), _start(whitened, precision), basis, precision, rows
+    )
+
+
+def whiten_problem(problem: Problem) -> tuple[Problem, Basis, Floats | None]:
+    """Restate a problem in whitened terms under a row of ones, and its penalty as a precision."""
     penalty, precision = problem.penalty, None
     flat = None if penalty is None else penalty.reshape(-1, penalty.shape[2])
     design, basis = whitened_design(problem.terms, problem.weights, flat)
     if penalty is not None:
         root = (penalty @ basis.to_centred(basis.mean)[1:]).reshape(len(penalty), -1)
         precision = root.T @ root
-    whitened = replace(problem, terms=design)
-    found = _likelihood(whitened, precision).fit(
-        _start(whitened, precision), exact_information=True
-    )
+    return replace(problem, terms=design), basis, precision
+
+
+def maximum(
+    likelihood: Likelihood, start: Floats | None, basis: Basis, precision: Floats | None, rows: Mask
+) -> Solution:
+    """Maximize the likelihood of one model, which is less the penalty of `precision`."""
+    found = likelihood.fit(start, exact_information=True)
     coef, value, rss, information, converged, regular = (entry[0] for entry in found)
     if precision is not None:
         value += coef @ precision @ coef / 2
     return Solution(rows, basis, coef, information, value, rss, converged, regular, precision)
 
 
-def _likelihood(whitened: Problem, precision: Floats | None) -> Binary | Multinomial:
+def likelihood_of(whitened: Problem, precision: Floats | None = None) -> Binary | Multinomial:
+    """Give the likelihood of a whitened problem."""
     terms, weights, offset = whitened.terms, whitened.weights, whitened.offset
     if whitened.n_classes == 2:
         own = np.empty((1, 0, len(weights)))
@@ -87,7 +104,7 @@ def _start(whitened: Problem, precision: Floats | None) -> Floats | None:
     if np.bincount(sample.codes, minlength=sample.n_classes).min() < 5 * len(sample.terms):
         return None
     precision = None if precision is None else precision / _THINNING
-    found = _likelihood(sample, precision).fit(_start(sample, precision))
+    found = likelihood_of(sample, precision).fit(_start(sample, precision))
     return found.coef if found.regular[0] else None
 
 
@@ -100,26 +117,50 @@ def _own_log_odds(problem: Problem, fit: Solution) -> Floats:
     return np.asarray(-np.logaddexp.reduce(-margins, axis=0))
 
 
-def _without_far_rows(fit: Solution, problem: Problem) -> Solution:
+def uncertain_rows(fit: Solution, problem: Problem) -> Mask:
+    """Say which rows a fit does not predict with all but certainty."""
+    return ~(_own_log_odds(problem, fit) > _SATURATED)
+
+
+def best_refit(
+    fit: Solution, refit: Callable[[Solution], tuple[Solution, Parts[Problem]] | None]
+) -> tuple[Solution, Solution]:
     """Refit without far-out rows that are already certain, as long as that is no worse for all.
 
-    Whitening around such a row squeezes the others together, and their slope is lost.
+    Whitening around such a row squeezes the others together, and their slope is lost. `refit`
+    gives the next fit with all rows that it sets aside. Gives the best fit, and the latest.
     """
-    best, latest, counted = fit, fit, fit.rows
+    best = latest = fit
     for _ in range(_MAX_RESCUES):
-        if latest.regular:
+        if latest.regular or (found := refit(latest)) is None:
             break
-        rows = latest.rows & ~(_own_log_odds(problem, latest) > _SATURATED)
+        latest, aside = found
+        loss, rss, n_in_doubt = aside.total(partial(_scores_aside, latest))
+        if (value := latest.log_likelihood - loss) >= best.log_likelihood:
+            regular = latest.regular and not n_in_doubt
+            best = replace(latest, log_likelihood=value, rss=latest.rss + rss, regular=regular)
+    return best, latest
+
+
+def _scores_aside(fit: Solution, aside: Problem) -> tuple[float, float, int]:
+    if not len(aside.codes):
+        return 0.0, 0.0, 0
+    loss, _, wrong = row_losses(_own_log_odds(aside, fit))
+    in_doubt = int(np.count_nonzero(~(loss < 1e-12)))
+    return float(loss @ aside.weights), float(wrong**2 @ aside.weights), in_doubt
+
+
+def _without_far_rows(fit: Solution, problem: Problem) -> Solution:
+    counted = fit.rows
+
+    def refit(latest: Solution) -> tuple[Solution, Parts[Problem]] | None:
+        rows = latest.rows & uncertain_rows(latest, problem)
         if (rows == latest.rows).all():
-            break
+            return None
         latest = _fit_rows(problem, rows)
-        aside = problem.at(counted & ~latest.rows)
-        loss, _, wrong = row_losses(_own_log_odds(aside, latest))
-        value = latest.log_likelihood - float(loss @ aside.weights)
-        if value >= best.log_likelihood:
-            rss = latest.rss + float(wrong**2 @ aside.weights)
-            regular = latest.regular and bool(loss.max() < 1e-12)
-            best = replace(latest, log_likelihood=value, rss=rss, regular=regular)
+        return latest, Whole(problem.at(counted & ~latest.rows))
+
+    best, latest = best_refit(fit, refit)
     if best.regular or problem.n_classes > 2 or problem.offset is not None:
         return best
     problem = problem.at(counted)

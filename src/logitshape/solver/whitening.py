@@ -14,6 +14,8 @@ from logitshape._arrays import Floats, Mask
 _GRAM_LIMIT = 1e-9
 # A term is redundant if the rounding of its inputs, magnified this much, would be all of it.
 _NOISE_LIMIT = 1e13
+# The error in the mean of millions of equal values, magnified this much, may pass for a term.
+_MEAN_LIMIT = 1e9
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,14 @@ class Basis:
         turned -= self.centre[..., None]
         _rotate(turned, self.rotation)
         return turned
+
+    def design(self, terms: Floats) -> Floats:
+        """Give a row of ones over the first member's turned terms that are not redundant."""
+        rotation = self.rotation[0, ~self.aliased[0]]
+        design = np.ones((len(rotation) + 1, terms.shape[1]))
+        for rows in row_blocks(terms.shape[1], len(terms)):
+            design[1:, rows] = rotation @ (terms[:, rows] * self.scale.T - self.centre.T)
+        return design
 
     @property
     def mean(self) -> Floats:
@@ -95,8 +105,11 @@ def whiten(
     variance = gram.diagonal(axis1=1, axis2=2)
     magnitude = np.sqrt(explained + variance)
     rotation, doubtful = _cholesky_rotation(gram, variance)
-    doubtful |= (np.abs(rotation) @ magnitude[..., None] > _NOISE_LIMIT).any(axis=(1, 2))
+    doubtful |= (np.abs(rotation) @ magnitude[..., None] > _MEAN_LIMIT).any(axis=(1, 2))
     for member in np.flatnonzero(doubtful):
+        better = centre[member] + np.vecdot(terms[member], shares[member % len(shares)])
+        terms[member] -= (better - centre[member])[:, None]
+        centre[member] = better
         roots = np.sqrt(shares[member % len(shares)])
         triangle = np.linalg.qr(np.vstack(((terms[member] * roots).T, pseudo_rows)), mode="r")
         rotation[member] = _careful_rotation(np.asarray(triangle), magnitude[member])
