@@ -7,6 +7,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "LogisticModel",
+    "ShapeModel",
     "Transform",
     "TransformSelector",
     "bootstrap_selection",
@@ -46,11 +47,13 @@ if TYPE_CHECKING:
     from logitshape.metrics.gains import gains_table
     from logitshape.model import LogisticModel
     from logitshape.selector import TransformSelector
+    from logitshape.shape_model import ShapeModel
     from logitshape.transforms import Transform
 else:
     # Each name loads on first use, so that a program pays only for the parts that it needs.
     _HOMES = {
         "LogisticModel": "model",
+        "ShapeModel": "shape_model",
         "Transform": "transforms",
         "TransformSelector": "selector",
         "bootstrap_selection": "inspection.bootstrap",

@@ -34,7 +34,9 @@ def fitted(obj: Any, kind: type[Fitted], role: str = "model") -> Fitted:
     """Give the fit of the last step, with a design that starts from the raw columns."""
     steps, last = list(leaves(obj)), last_step(obj)
     if not isinstance(last, Classifier if kind is FittedModel else TransformSelector):
-        wanted = "LogisticModel" if kind is FittedModel else "fitted TransformSelector"
+        wanted = (
+            "LogisticModel, a ShapeModel" if kind is FittedModel else "fitted TransformSelector"
+        )
         found = type(last).__name__ if last is obj else f"a Pipeline that ends in {last!r}"
         raise ParameterError(
             f"{role} must be a {wanted} or a Pipeline that ends in one; got {found}."

@@ -26,6 +26,13 @@ class Rows:
     which: Ints | slice = field(default_factory=lambda: slice(None))
     out_of_range: str = "extrapolate"
     held: dict[str, int] = field(default_factory=dict)
+    _positions: dict["Tabled", Any] = field(default_factory=dict)
+
+    def positions(self, group: "Tabled") -> Any:
+        """Give the rows' positions in a group's lookup, found once for all the pairs that ask."""
+        if group not in self._positions:
+            self._positions[group] = group.positions(self)
+        return self._positions[group]
 
 
 class Group(ABC):
@@ -43,6 +50,11 @@ class Group(ABC):
     @abstractmethod
     def code(self, rows: Rows) -> Sequence[Floats] | Floats:
         """Compute each term, with NaN for a gap that it does not fill."""
+
+    def weighted(self, rows: Rows, weights: Floats) -> Floats:
+        """Give sums of the terms under `weights` (sums, terms), in shape (sums, rows)."""
+        # Not a matrix product: its order of summation, and so its rounding, varies with the batch.
+        return np.asarray(sum(map(np.outer, weights.T, self.code(rows))))
 
     @property
     def n_indicators(self) -> int:
@@ -99,8 +111,54 @@ class Shaped(_OfOneColumn):
         return terms
 
 
+class Tabled(_OfOneColumn, ABC):
+    """A column whose terms are read from a table. It has a cell for each known value and a gap."""
+
+    flagged: bool
+
+    @property
+    @abstractmethod
+    def known(self) -> tuple[Level, ...]:
+        """The values that have a column of `lookup` to themselves."""
+
+    @property
+    @abstractmethod
+    def n_ordered(self) -> int:
+        """The number of known values, from the first on, that stand in ascending order."""
+
+    @cached_property
+    @abstractmethod
+    def lookup(self) -> Floats:
+        """The terms (rows) of each known value, then of an unseen one, then of a gap (columns)."""
+
+    @abstractmethod
+    def positions(self, rows: Rows) -> Any:
+        """Give each row's column of `lookup`."""
+
+    @abstractmethod
+    def look_up(self, rows: Rows, table: Floats) -> Floats:
+        """Read the rows' values from any table with the columns of `lookup`."""
+
+    @property
+    def cells(self) -> list[int]:
+        """The columns of `lookup` on which training rows can fall."""
+        return [*range(len(self.known)), *[-1] * self.flagged]
+
+    @property
+    def shares(self) -> Floats:
+        """The training rows' share of each cell, if an unseen value takes their average."""
+        average = self.lookup[:, -2]
+        return np.append(max(1 - average.sum(), 0), average)[-len(self.cells) :]
+
+    def code(self, rows: Rows) -> Floats:
+        return self.look_up(rows, self.lookup)
+
+    def weighted(self, rows: Rows, weights: Floats) -> Floats:
+        return self.look_up(rows, weights @ self.lookup)
+
+
 @dataclass(frozen=True)
-class Levels(_OfOneColumn):
+class Levels(Tabled):
     """A dummy for each level after the first, and if `flagged` one for a gap.
 
     An `unseen` level takes those terms, or is an error. Unless flagged, a `gap` takes those terms,
@@ -117,13 +175,20 @@ class Levels(_OfOneColumn):
         return int(self.flagged)
 
     @property
+    def known(self) -> tuple[Level, ...]:
+        return self.levels
+
+    @property
+    def n_ordered(self) -> int:
+        return 2 if len(self.levels) == 2 else 0
+
+    @property
     def dummies(self) -> tuple[Level, ...]:
         """The levels that have a term. A lone level keeps one, to be reported as aliased."""
         return self.levels[1:] if self.flagged else self.levels[1:] or self.levels
 
     @cached_property
     def lookup(self) -> Floats:
-        """The terms (rows) of each level, then of an unseen level, then of a gap (columns)."""
         count = len(self.levels)
         lookup = np.eye(count + 1)[count - len(self.dummies) : count + self.flagged]
         if not self.flagged:
@@ -137,7 +202,6 @@ class Levels(_OfOneColumn):
         ] * self.flagged
 
     def positions(self, rows: Rows) -> Ints:
-        """Give each row's column of `lookup`."""
         labels, known = plain_labels(rows.table, self.column, rows.which), set(self.levels)
         if self.unseen is None and (new := [v for v in labels.levels if v not in known]):
             raise InputError(
@@ -147,8 +211,8 @@ class Levels(_OfOneColumn):
             )
         return labels.recode(self.levels, unseen=len(self.levels))
 
-    def code(self, rows: Rows) -> Floats:
-        return self.lookup.take(self.positions(rows), axis=1)
+    def look_up(self, rows: Rows, table: Floats) -> Floats:
+        return np.asarray(table.take(rows.positions(self), axis=1))
 
 
 @dataclass(frozen=True)
@@ -172,6 +236,13 @@ class Product(Group):
     def code(self, rows: Rows) -> list[Floats]:
         with np.errstate(over="ignore"):
             return [a * b for a, b in self.pairs(lambda group: group.code(rows))]
+
+    def weighted(self, rows: Rows, weights: Floats) -> Floats:
+        if self.first.n_indicators or self.second.n_indicators:
+            return super().weighted(rows, weights)
+        first = self.first.code(rows)
+        grids = weights.reshape(len(weights), len(first), -1)
+        return np.array([sum(first * self.second.weighted(rows, grid)) for grid in grids])
 
 
 def plain_labels(table: Table, j: int, rows: Ints | slice) -> Labels:

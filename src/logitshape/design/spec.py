@@ -11,7 +11,7 @@ from logitshape._arrays import Floats, Ints, Mask
 from logitshape.data.schema import Schema, unique_name
 from logitshape.data.table import Kind, Table, read_table
 from logitshape.design.groups import Group, Plain, Rows
-from logitshape.errors import RangeWarning, counted, warn
+from logitshape.errors import InputError, RangeWarning, counted, listing, warn
 
 _BLOCK = 1 << 15  # values that are transposed at a time, within the processor's cache
 
@@ -30,7 +30,8 @@ class DesignSpec:
 
     In a Pipeline those columns come from a `source`: the design of the selector before, or
     other steps, of which only ``transform`` is known. Under `complete_only`, a row with a gap
-    has NaN for all terms, whatever else it holds.
+    has NaN for all terms, whatever else it holds. `by_name`, the columns may stand in any order
+    among others.
     """
 
     schema: Schema
@@ -38,6 +39,7 @@ class DesignSpec:
     out_of_range: str = "extrapolate"
     source: Any = None
     complete_only: bool = False
+    by_name: bool = False
 
     @cached_property
     def group_terms(self) -> list[list[str]]:
@@ -88,8 +90,19 @@ class DesignSpec:
         """Give the columns of `schema` for raw rows."""
         table = read_table(X if self.source is None else self.source.transform(X))
         if self.source is None or table.named or len(table.names) != len(self.schema.names):
-            self.schema.check(table)
+            table = self.checked(table)
         table.names = list(self.schema.names)
+        return table
+
+    def checked(self, table: Table, estimator: Any = None) -> Table:
+        """Give the columns of `schema`, or say why a table does not have them."""
+        places = {name: j for j, name in enumerate(table.names)}
+        labelled = self.by_name and self.schema.named and table.named
+        if labelled and tuple(places) != self.schema.names:
+            if missing := [name for name in self.schema.names if name not in places]:
+                raise InputError(f"X lacks {listing(missing)}, on which the model was fitted.")
+            return read_table(table.assemble({name: places[name] for name in self.schema.names}))
+        self.schema.check(table, estimator)
         return table
 
     def transform(self, X: Any) -> Any:

@@ -1,12 +1,14 @@
 """The stored form of a design: its columns and its groups of terms."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from logitshape.data.schema import Schema
-from logitshape.design.groups import Group, Levels, Plain, Product, Shaped
+from logitshape.design.groups import Group, Levels, Plain, Product, Shaped, Tabled
+from logitshape.design.knots import Blend, Knots
 from logitshape.design.shape import Shape
 from logitshape.design.spec import DesignSpec
 from logitshape.export import codecs as c
@@ -108,10 +110,24 @@ def _levels(**fields: Any) -> Levels:
     return group
 
 
-_AVERAGE = c.optional(c.sequence(c.number(0.0, 1.0)))
-_OF_ONE_COLUMN = {
-    "plain": (Plain, c.record(Plain, column=c.COUNT)),
-    "shaped": (Shaped, c.record(Shaped, column=c.COUNT, shape=_SHAPE)),
+def _knots(**fields: Any) -> Knots:
+    group = Knots(**fields)
+    require(all(a < b for a, b in pairwise(group.knots)), "the knots do not ascend")
+    require(group.cells, "there is no term")
+    size = max(len(group.cells) - 1, 1)
+    expect(len(group.average) == size, f"a value for each of {size} terms", group.average)
+    return group
+
+
+def _blend(source: Tabled, curves: tuple[tuple[float, ...], ...]) -> Blend:
+    size = len(source.known) + 2
+    expect(all(len(curve) == size for curve in curves), f"curves of {size} values", curves)
+    return Blend(source, curves)
+
+
+_SHARES = c.sequence(c.number(0.0, 1.0))
+_AVERAGE = c.optional(_SHARES)
+_TABLED: dict[str, tuple[type, Codec]] = {
     "levels": (
         Levels,
         c.record(
@@ -123,8 +139,24 @@ _OF_ONE_COLUMN = {
             gap=_AVERAGE,
         ),
     ),
+    "knots": (
+        Knots,
+        c.record(
+            _knots,
+            column=c.COUNT,
+            knots=c.sequence(c.FINITE),
+            codes=c.distinct(c.FINITE, 0),
+            missing_indicator=(c.FLAG, "flagged"),
+            average=_SHARES,
+        ),
+    ),
 }
-_FACTOR = c.tagged(_OF_ONE_COLUMN)
+_OF_ONE_COLUMN = _TABLED | {
+    "plain": (Plain, c.record(Plain, column=c.COUNT)),
+    "shaped": (Shaped, c.record(Shaped, column=c.COUNT, shape=_SHAPE)),
+}
+_BLEND = c.record(_blend, source=c.tagged(_TABLED), curves=c.sequence(c.sequence(c.FINITE), 1))
+_FACTOR = c.tagged(_OF_ONE_COLUMN | {"blend": (Blend, _BLEND)})
 _PRODUCT = c.record(Product, first=_FACTOR, second=_FACTOR)
 GROUPS = c.sequence(c.tagged(_OF_ONE_COLUMN | {"product": (Product, _PRODUCT)}))
 

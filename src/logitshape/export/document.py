@@ -11,12 +11,13 @@ from sklearn.pipeline import Pipeline
 from logitshape.errors import ExportError
 from logitshape.export import codecs as c
 from logitshape.export.codecs import Codec, Unfit, expect, expect_distinct, require
-from logitshape.export.model_format import MODEL
+from logitshape.export.model_format import MODEL, SHAPE_MODEL
 from logitshape.export.selector_format import SELECTOR
 from logitshape.export.steps import exportable
 from logitshape.export.upgrades import FORMAT_VERSION, upgrade
 from logitshape.model import LogisticModel
 from logitshape.selector import TransformSelector
+from logitshape.shape_model import ShapeModel
 
 FORMAT = "logitshape"
 MAX_LENGTH = 64_000_000
@@ -46,6 +47,7 @@ def _transform_input(pipeline: Pipeline) -> Any:
 _KINDS: dict[str, tuple[type, Codec]] = {
     "selector": (TransformSelector, SELECTOR),
     "model": (LogisticModel, MODEL),
+    "shape_model": (ShapeModel, SHAPE_MODEL),
 }
 _ESTIMATOR = c.tagged(_KINDS)
 _STEP = c.record(
@@ -72,7 +74,7 @@ def to_json(obj: Any) -> str:
 
     Parameters
     ----------
-    obj : TransformSelector, LogisticModel, or a Pipeline of them
+    obj : TransformSelector, LogisticModel, ShapeModel, or a Pipeline of them
 
     Returns
     -------
@@ -113,7 +115,7 @@ def from_json(text: str | bytes) -> Any:
 
     Returns
     -------
-    TransformSelector, LogisticModel or Pipeline
+    TransformSelector, LogisticModel, ShapeModel or Pipeline
 
     Raises
     ------

@@ -1,4 +1,4 @@
-"""The stored form of a ``LogisticModel``. docs/json-format.md describes every field."""
+"""The stored form of the classifiers. docs/json-format.md describes every field."""
 
 import math
 from types import SimpleNamespace
@@ -6,18 +6,22 @@ from typing import Any
 
 import numpy as np
 
+from logitshape.classifier import Classifier
 from logitshape.data.schema import Schema
 from logitshape.data.weights import WEIGHTINGS
-from logitshape.design.groups import Group
+from logitshape.design.groups import Group, Levels, Product
+from logitshape.design.knots import Blend, Knots
 from logitshape.export import codecs as c
 from logitshape.export.codecs import expect, require
 from logitshape.export.design_format import COLUMNS, GROUPS, SPECIAL, checked_design
 from logitshape.fitted import fitted, restore
 from logitshape.inference.equation import Equation
 from logitshape.inference.fitted_model import FittedModel, Method, Sample
+from logitshape.inference.shapes import shape_report
 from logitshape.metrics.calibration import HosmerLemeshow
 from logitshape.metrics.classification import ClassificationTable
 from logitshape.model import LogisticModel
+from logitshape.shape_model import ShapeModel
 
 # Loading builds a square matrix of this side, however short the document is.
 MAX_TERMS = 5000
@@ -31,7 +35,7 @@ _COUNTS = c.array(c.number(0.0, _MOST_ROWS), 2)
 
 
 def _model(
-    parameters: LogisticModel,
+    parameters: Classifier,
     schema: Schema,
     groups: tuple[Group, ...],
     sample: Sample,
@@ -40,8 +44,11 @@ def _model(
     **fields: Any,
 ) -> Any:
     require(groups, "there is no group")
+    shapes, drops = isinstance(parameters, ShapeModel), getattr(parameters, "missing", "") == "drop"
+    require(shapes == (fields["method"] is Method.SHAPES), "the method is that of another kind")
+    require(not shapes or all(map(_is_shape, groups)), "a group is not one of a shape model")
     state = FittedModel(
-        design=checked_design(schema, groups, complete_only=parameters.missing == "drop"),
+        design=checked_design(schema, groups, complete_only=drops, by_name=shapes),
         sample=sample,
         classification=ClassificationTable(sample.classes, **classification),
         calibration=HosmerLemeshow(sample.classes, **calibration),
@@ -50,6 +57,15 @@ def _model(
     _check_shapes(state)
     _check_values(state)
     return restore(parameters, state)
+
+
+def _is_shape(group: Group) -> bool:
+    if isinstance(group, Product):
+        sides = (group.first, group.second)
+        return all(isinstance(side, Blend) and _is_shape(side.source) for side in sides)
+    if isinstance(group, Levels):
+        return group.unseen is not None and (group.flagged or group.gap is not None)
+    return isinstance(group, Knots)
 
 
 def _check_shapes(state: FittedModel) -> None:
@@ -73,6 +89,8 @@ def _check_shapes(state: FittedModel) -> None:
     if state.profile is not None:
         require(classes == 2, "profile_limits are for two classes")
         shapes["profile_limits"] = (state.profile.shape, (2, 1 + terms))
+    if state.importance is not None:
+        shapes["importance"] = (state.importance.shape, (len(state.design.groups),))
     for name, (found, wanted) in shapes.items():
         expect(found == wanted, f"{name} in shape {wanted}", found)
 
@@ -84,33 +102,20 @@ def _check_values(state: FittedModel) -> None:
         with np.errstate(over="raise", invalid="raise", divide="raise"):
             state.coefficients()
             state.statistics()
-            state.predictor_tests()
+            state.predictor_tests() if state.importance is None else shape_report(state)
     except FloatingPointError as error:
         raise c.Unfit(f"the model's tables cannot be computed ({error})") from None
 
 
 _METHODS = {method.name.lower(): method for method in Method}
-_STORED = c.record(
-    _model,
-    parameters=(
-        c.record(
-            LogisticModel,
-            reference=c.optional(c.LABEL),
-            threshold=_SHARE,
-            firth=c.FLAG,
-            missing=c.choice(("error", "drop", "indicator")),
-            unknown=c.choice(("error", "average")),
-            special=SPECIAL,
-            separation=c.choice(("shrink", "limit")),
-            ridge=c.either(
-                "a ridge", (str, str, c.choice(("auto",))), (object, object, c.NONNEGATIVE)
-            ),
-            covariance=c.choice(("auto", "model", "robust")),
-            weighting=c.choice(WEIGHTINGS),
-            confidence=_LEVEL,
-        ),
-        "parameters",
-    ),
+_SETTINGS = {
+    "reference": c.optional(c.LABEL),
+    "threshold": _SHARE,
+    "special": SPECIAL,
+    "weighting": c.choice(WEIGHTINGS),
+    "confidence": _LEVEL,
+}
+_FIELDS: dict[str, Any] = dict(  # noqa: C408
     columns=(COLUMNS, "design.schema"),
     groups=(GROUPS, "design.groups"),
     sample=(
@@ -156,9 +161,42 @@ _STORED = c.record(
     ),
     hosmer_lemeshow=(c.record(dict, observed=_COUNTS, expected=_COUNTS), "calibration"),
 )
-MODEL = c.Codec(
-    lambda model: _STORED.write(
-        SimpleNamespace(**vars(fitted(model, FittedModel)), parameters=model)
+
+
+def _classifier(parameters: c.Codec, **more: c.Codec) -> c.Codec:
+    stored = c.record(_model, parameters=parameters, **_FIELDS, **more)
+
+    def write(model: Classifier) -> Any:
+        return stored.write(SimpleNamespace(**vars(fitted(model, FittedModel)), parameters=model))
+
+    return c.Codec(write, stored.read)
+
+
+MODEL = _classifier(
+    c.record(
+        LogisticModel,
+        **_SETTINGS,
+        firth=c.FLAG,
+        missing=c.choice(("error", "drop", "indicator")),
+        unknown=c.choice(("error", "average")),
+        separation=c.choice(("shrink", "limit")),
+        ridge=c.either("a ridge", (str, str, c.choice(("auto",))), (object, object, c.NONNEGATIVE)),
+        covariance=c.choice(("auto", "model", "robust")),
+    )
+)
+SHAPE_MODEL = _classifier(
+    c.record(
+        ShapeModel,
+        **_SETTINGS,
+        monotone=c.optional(c.by_column("sign", c.Codec(int, c.INTEGER.read))),
+        interactions=c.optional(
+            c.either(
+                "'auto' or a list of pairs",
+                (str, str, c.choice(("auto",))),
+                (object, list, c.sequence(c.sequence(c.LABEL, 2), build=list)),
+            )
+        ),
+        verbose=c.Codec(bool, c.FLAG.read),
     ),
-    _STORED.read,
+    importance=c.array(c.NONNEGATIVE, 1),
 )

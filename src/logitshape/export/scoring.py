@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Hashable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from sqlglot import exp
 
 from logitshape._arrays import Floats
-from logitshape.design.groups import Group, Levels, Plain, Product, Shaped
+from logitshape.design.groups import Group, Levels, Plain, Product, Shaped, Tabled
+from logitshape.design.knots import Blend, Knots
 from logitshape.design.shape import Shape
 from logitshape.design.spec import DesignSpec
 from logitshape.export.dialect import Database, Sql, arithmetic, as_double, case, function, is_known
@@ -70,6 +72,7 @@ class _Shaper:
         self.query, self.position, self.design, self.features = query, position, design, features
         self.database = query.database
         self.number = query.database.number
+        self._numbers: dict[int, Column] = {}
         self._written: dict[Group, list[Column]] = {}
 
     def define(self, phase: int, title: str, name: str, value: Sql, shared: bool = False) -> Sql:
@@ -112,6 +115,14 @@ class _Shaper:
             gap = self._is_blank(group) if np.isnan(group.lookup[0, -1]) else None
             rows = zip(names, group.lookup, strict=True)
             return [Column(name, as_double(self.by_level(group, r)), True, gap) for name, r in rows]
+        if isinstance(group, Blend):
+            curves = zip(names, np.array(group.curves), strict=True)
+            values = [
+                (name, as_double(self.look_up(group.source, curve))) for name, curve in curves
+            ]
+            return [
+                Column(name, self.define(1, "curves", name, v, True), True) for name, v in values
+            ]
         if isinstance(group, Shaped):
             read = self.read(feature, shared=True)
             return self._apply(read, group.shape, names, self.design.out_of_range)
@@ -120,6 +131,32 @@ class _Shaper:
             finite = case((self.database.is_finite(read.sql), read.sql))
             read = read._replace(sql=self.define(0, "terms", f"{feature.name}_finite", finite))
         return [read._replace(computed=True)]
+
+    def look_up(self, group: Tabled, values: Floats) -> Sql:
+        """Mirror ``Tabled.look_up``, for one value in each column of the group's ``lookup``."""
+        if isinstance(group, Levels):
+            return self.by_level(group, values)
+        assert isinstance(group, Knots)
+        if group.column not in self._numbers:
+            self._numbers[group.column] = self.read(self.features[group.column], shared=True)
+        return self._by_knots(self._numbers[group.column], group, values)
+
+    def _by_knots(self, feature: Column, group: Knots, values: Floats) -> Sql:
+        number, column, knots = self.number, feature.sql, group.knots
+        branches = [(feature.gap, number(values[-1]))] if feature.gap else []
+        branches.append((self.database.is_finite(column).not_(), exp.null()))
+        coded = zip(group.codes, values[len(knots) :], strict=False)
+        branches += [(column.eq(number(code)), number(value)) for code, value in coded]
+        branches += [(column <= number(knot), number(values[0])) for knot in knots[:1]]
+        for (low, high), (start, end) in zip(pairwise(knots), pairwise(values), strict=False):
+            rise = self._slope((end - start) / (high - low), column, low)
+            branches.append((column < number(high), _add_up([number(start), rise])))
+        return case(*branches, (is_known(column), number(values[len(knots) - 1 if knots else -2])))
+
+    def _slope(self, slope: float, value: Sql, origin: float) -> Sql:
+        shift = exp.Add if origin < 0 else exp.Sub
+        centred = arithmetic(shift, value, self.number(abs(origin)))
+        return arithmetic(exp.Mul, self.number(slope), centred)
 
     def by_level(self, group: Levels, values: Floats) -> Sql:
         """Give one value for each column of the group's ``lookup``; NULL in the place of NaN."""
@@ -248,14 +285,10 @@ class _Scorer(_Shaper):
 
     def _parts(self, group: Group, centre: Floats, coef: Floats) -> list[Sql]:
         """Give one group's share of the log-odds; NULL where Python has no value."""
-        if isinstance(group, Levels):
-            return [self.by_level(group, coef @ group.lookup - centre @ coef)]
-        parts = []
-        for term, middle, slope in zip(self.terms(group), centre, coef, strict=True):
-            shift = exp.Add if middle < 0 else exp.Sub
-            centred = arithmetic(shift, term.sql, self.number(abs(middle)))
-            parts.append(arithmetic(exp.Mul, self.number(slope), centred))
-        return parts
+        if isinstance(group, Tabled):
+            return [self.look_up(group, coef @ group.lookup - centre @ coef)]
+        terms = zip(coef, self.terms(group), centre, strict=True)
+        return [self._slope(slope, term.sql, middle) for slope, term, middle in terms]
 
     def _logistic(self, log_odds: Sql) -> Sql:
         one, limit = self.number(1), self.number(_EXP_LIMIT)

@@ -8,6 +8,7 @@ from logitshape.inference.fitted_model import FittedModel
 from logitshape.model import LogisticModel
 from logitshape.selection.fitted_selector import FittedSelector
 from logitshape.selector import TransformSelector
+from logitshape.shape_model import ShapeModel
 
 
 def exportable(obj: Any) -> FittedModel | FittedSelector:
@@ -19,15 +20,17 @@ def exportable(obj: Any) -> FittedModel | FittedSelector:
         # Exact types: a subclass may compute something that the export would silently leave out.
         if type(step) is TransformSelector:
             _require_formulas(fitted(step, FittedSelector))
-        elif type(step) is not LogisticModel:
+        elif type(step) not in (LogisticModel, ShapeModel):
             what = f"Step {name!r} ({type(step).__name__})" if name else type(step).__name__
             raise ExportError(
-                f"{what} cannot be exported; only a TransformSelector, a LogisticModel or a "
-                "Pipeline of them can. Of a search, pass best_estimator_; apply other steps to "
-                "the data first."
+                f"{what} cannot be exported; only a TransformSelector, a LogisticModel, a "
+                "ShapeModel or a Pipeline of them can. Of a search, pass best_estimator_; apply "
+                "other steps to the data first."
             )
         elif name != steps[-1][0]:
-            raise ExportError(f"Step {name!r} is a LogisticModel, so it must be the last step.")
+            raise ExportError(
+                f"Step {name!r} is a {type(step).__name__}, so it must be the last step."
+            )
     try:
         if isinstance(steps[-1][1], TransformSelector):
             return fitted(obj, FittedSelector)

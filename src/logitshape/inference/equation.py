@@ -1,6 +1,6 @@
 """A fitted model's log-odds, and their standard errors, as a function of its terms."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -8,6 +8,9 @@ import numpy as np
 from scipy.special import expit
 
 from logitshape._arrays import Floats, Mask
+from logitshape.data.table import Table
+from logitshape.design.groups import Rows
+from logitshape.design.spec import DesignSpec
 from logitshape.solver.multinomial import rival_margins
 from logitshape.solver.problem import Problem, Solution
 from logitshape.solver.whitening import row_blocks
@@ -74,12 +77,18 @@ class Equation:
 
     def probabilities(self, terms: Floats) -> Floats:
         """Give every class's probability, the reference first, in shape (classes, rows)."""
-        log_odds = self.log_odds(terms)
-        if len(log_odds) == 1:
-            return np.asarray(expit(log_odds * _BOTH_WAYS))
-        scores = np.vstack((np.zeros(terms.shape[1]), log_odds))
-        shares = np.exp(scores - scores.max(axis=0))
-        return np.asarray(shares / sum(shares))
+        return probabilities(self.log_odds(terms))
+
+    def parts(self, design: DesignSpec, table: Table) -> Iterator[Floats]:
+        """Give each group's centred share of the log-odds, with no matrix of all terms."""
+        rows = Rows(table, out_of_range=design.out_of_range)
+        for group, part in zip(design.groups, design.slices, strict=True):
+            coef = self.coef[:, 1:][:, part]
+            yield group.weighted(rows, coef) - (coef @ self.centre[part])[:, None]
+
+    def by_groups(self, design: DesignSpec, table: Table) -> Floats:
+        """Give the `log_odds` of a table, group by group."""
+        return np.asarray(sum(self.parts(design, table), self.coef[:, :1]))
 
     def gradient(self, terms: Floats) -> Floats:
         """Give the derivative of rows' log-odds by one event's coefficients: (1 + terms, rows)."""
@@ -172,6 +181,15 @@ class Equation:
         place = np.eye(len(self.aliased) + 1)[:, np.append(True, ~self.aliased)]
         centre, coef = place[1:, 1:] @ self.centre, self.coef @ place.T
         return Equation(centre, coef, place @ self.factor, place @ self.free, self.aliased)
+
+
+def probabilities(log_odds: Floats) -> Floats:
+    """Turn the events' log-odds into every class's probability, the reference first."""
+    if len(log_odds) == 1:
+        return np.asarray(expit(log_odds * _BOTH_WAYS))
+    scores = np.vstack((np.zeros(log_odds.shape[1]), log_odds))
+    shares = np.exp(scores - scores.max(axis=0))
+    return np.asarray(shares / sum(shares))
 
 
 def uncentring(centre: Floats) -> Floats:

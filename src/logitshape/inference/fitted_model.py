@@ -1,6 +1,6 @@
 """All that a fitted model remembers, and the tables that follow from it."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache, cached_property
@@ -11,6 +11,7 @@ from scipy.special import chdtrc, ndtri
 
 from logitshape._arrays import Floats
 from logitshape.data.schema import unique_name
+from logitshape.data.table import Table
 from logitshape.design.groups import Levels
 from logitshape.design.spec import DesignSpec
 from logitshape.errors import counted, listing
@@ -35,6 +36,7 @@ class Method(StrEnum):
     WEAK_PRIOR = "maximum likelihood with a weak prior on the separated terms"
     FIRTH = "Firth's penalised likelihood"
     RIDGE = "ridge-penalised likelihood"
+    SHAPES = "penalised likelihood, with each curve shrunk by the evidence"
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,7 @@ class FittedModel:
     `edf` holds each term's effective degrees of freedom, over all events. `profile` holds the
     profile-likelihood limits of the raw coefficients, in shape (2, 1 + terms), if there are any.
     The covariance is the sandwich's if `robust`, and then clustered if there are clusters.
+    A model of shapes has each group's `importance`: the standard deviation of its log-odds.
     """
 
     design: DesignSpec
@@ -82,6 +85,7 @@ class FittedModel:
     ridge: float = 0.0
     robust: bool = False
     n_clusters: int = 0
+    importance: Floats | None = None
 
     @property
     def classes(self) -> tuple[Hashable, ...]:
@@ -135,6 +139,10 @@ class FittedModel:
             return []
         lost = np.isnan(self.equation.raw().std_error).any(axis=0)
         return [self.terms[j] for j in np.flatnonzero(lost)]
+
+    def contributions(self, table: Table) -> Iterator[Floats]:
+        """Give each group's log-odds against the equation's centre, in shape (events, rows)."""
+        return self.equation.parts(self.design, table)
 
     def coefficients(self) -> pd.DataFrame:
         """Give one row per event and term."""

@@ -7,6 +7,7 @@ from typing import Any
 
 from logitshape.errors import counted
 from logitshape.inference.fitted_model import FittedModel
+from logitshape.inference.shapes import shape_report
 from logitshape.metrics.calibration import chi_square_p
 from logitshape.metrics.layout import (
     Printable,
@@ -28,14 +29,12 @@ class Summary(Printable):
 
     def sections(self) -> list[Section]:
         """Lay the model out for print."""
-        model, table = self.model, self.model.readable_coefficients()
-        size, events = len(model.terms), model.classes[1:]
+        model = self.model
         return [
             _heading(model),
             _outcome(model),
             _fit(model),
-            *(_coefficients(model, e, table[i * size :][:size]) for i, e in enumerate(events)),
-            *_predictor_tests(model),
+            *(_terms(model) if model.importance is None else [_shapes(model)]),
             *model.calibration.sections(),
             *model.classification.sections(),
         ]
@@ -88,7 +87,25 @@ def _fit(model: FittedModel) -> Section:
         kind, (statistic, df) = "Wald", model.equation.joint_wald(range(len(model.edf)))
     test = chi_square_text(statistic, df, float(chi_square_p(statistic, df)))
     rows = [[name, fixed(values[key])] for key, name in names.items()]
-    return Section(f"Model fit: {_versus(model)}", (), rows, [f"{kind} test: {test}."])
+    # The degrees of freedom of shapes leave out the search for their pairs and variances.
+    notes = [f"{kind} test: {test}."] * (model.importance is None)
+    return Section(f"Model fit: {_versus(model)}", (), rows, notes)
+
+
+def _shapes(model: FittedModel) -> Section:
+    rows = [
+        [feature, fixed(importance), fixed(edf, 1), direction, form]
+        for feature, importance, edf, direction, form in shape_report(model).fillna("-").to_numpy()
+    ]
+    header = ["Feature", "Importance", "Effective df", "Direction", "Nearest form"]
+    note = "Importance is the standard deviation of a feature's log-odds over the training rows."
+    return Section(f"Shapes: {_versus(model)}", header, rows, [note])
+
+
+def _terms(model: FittedModel) -> list[Section]:
+    table, size, events = model.readable_coefficients(), len(model.terms), model.classes[1:]
+    tables = [_coefficients(model, e, table[i * size :][:size]) for i, e in enumerate(events)]
+    return tables + _predictor_tests(model)
 
 
 def _coefficients(model: FittedModel, event: Hashable, table: Any) -> Section:

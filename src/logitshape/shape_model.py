@@ -1,0 +1,200 @@
+"""The estimator that draws a curve for every column of a raw table."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import column_or_1d
+
+from logitshape._arrays import Floats
+from logitshape.classifier import Classifier
+from logitshape.data.codes import read_special
+from logitshape.data.schema import Schema
+from logitshape.data.table import Table
+from logitshape.data.training import Outcome, read_training
+from logitshape.design.spec import DesignSpec
+from logitshape.errors import FitWarning, check_fraction, warn
+from logitshape.inference.cases import describe_sample, require_room
+from logitshape.inference.equation import probabilities
+from logitshape.inference.fitted_model import FittedModel, Method
+from logitshape.inference.shapes import pair_table, shape_report, shape_table
+from logitshape.metrics.calibration import HosmerLemeshow
+from logitshape.metrics.classification import ClassificationTable
+from logitshape.metrics.predictions import Predictions, reference_first
+from logitshape.smoothing.planning import Plan, cell_positions, knots_allowed, learn_cells
+from logitshape.smoothing.search import search
+from logitshape.smoothing.stating import state
+from logitshape.smoothing.sums import Block
+
+
+class ShapeModel(Classifier):
+    """Logistic regression with a curve for each column, and with the pairs that the data show.
+
+    It takes a raw table: numbers at any scale, text, and gaps. Each curve is a line through a few
+    knots, flat beyond them, and is shrunk as far as the evidence says. An unseen level, or the
+    first gap in a column, adds the average effect.
+
+    Parameters
+    ----------
+    monotone : dict, optional
+        For example ``{"income": -1, "debt": 1}``: the event's log-odds never rise with income and
+        never fall with debt, in any row. Of several events, that holds for each against the
+        reference. Codes and gaps stay free.
+    interactions : "auto", None or list of pairs, default="auto"
+        The pairs of columns that act together. "auto" takes those that the evidence supports.
+    special : dict, optional
+        Codes among numbers, such as ``{"income": [-1, 999]}``. Each gets an effect of its own.
+    reference : label, optional
+        The class coded 0; by default the first in sorted or category order.
+    threshold : float, default=0.5
+        With two classes, `predict` gives the event from this probability up.
+    confidence : float, default=0.95
+        The level of the bands.
+    weighting : {"auto", "frequency", "sampling"}, default="auto"
+        How to read `sample_weight`. "auto" takes whole numbers as frequencies.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    report_ : DataFrame
+        A row per feature and pair, the most important first: ``feature``, ``importance`` (the
+        standard deviation of its log-odds over the training rows), ``edf``, ``direction`` and
+        ``nearest_form``.
+    shapes_ : DataFrame
+        A row per knot, level, code and gap (NaN): ``feature``, ``value``, and ``log_odds``
+        against the training average, with ``ci_low`` and ``ci_high``. More than two classes add
+        the column ``outcome``.
+    pairs_ : DataFrame
+        The same for each pair, with ``first`` and ``second`` in the place of ``value``.
+    baseline_ : ndarray of shape (events,)
+        The average log-odds, to which the shapes and the pairs are added.
+    statistics_ : Series
+        As for `LogisticModel`, with effective degrees of freedom.
+    classes_ : ndarray
+        The classes, sorted. `predict_proba` and `decision_function` follow this order.
+    reference_ : label
+        The reference class.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd
+    >>> rng = np.random.default_rng(0)
+    >>> X = pd.DataFrame(rng.normal(size=(2000, 3)), columns=["dose", "age", "noise"])
+    >>> y = X.dose**2 - X.age / 2 + rng.logistic(size=2000) > 1
+    >>> ShapeModel().fit(X, y).report_[["feature", "direction"]]
+      feature direction
+    0    dose     mixed
+    1     age   falling
+    2   noise      flat
+    """
+
+    def __init__(
+        self,
+        *,
+        monotone: Mapping[Any, int] | None = None,
+        interactions: str | Sequence[tuple[Any, Any]] | None = "auto",
+        special: Mapping[Any, Any] | None = None,
+        reference: Hashable = None,
+        threshold: float = 0.5,
+        confidence: float = 0.95,
+        weighting: str = "auto",
+        verbose: bool = False,
+    ) -> None:
+        self.monotone = monotone
+        self.interactions = interactions
+        self.special = special
+        self.reference = reference
+        self.threshold = threshold
+        self.confidence = confidence
+        self.weighting = weighting
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Estimate the model.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, or pandas or polars DataFrame
+        y : array or Series
+            Class labels. Rows with none are left out.
+        sample_weight : array or Series, optional
+            Read as `weighting` says.
+        """
+        check_fraction("threshold", self.threshold, closed=True)
+        check_fraction("confidence", self.confidence)
+        if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
+            y = column_or_1d(y, warn=True)
+        fitted = self._fit_table(*read_training(X, y, sample_weight, self.weighting))
+        if problems := fitted.problems():
+            warn(" ".join(problems), FitWarning)
+        return self._install(fitted)
+
+    def _fit_table(self, table: Table, outcome: Outcome) -> FittedModel:
+        classes = reference_first(outcome.classes, self._reference(outcome))
+        special, n_knots = read_special(self.special, table), knots_allowed(table, len(classes))
+        columns = range(len(table.names))
+        groups = tuple(learn_cells(table, j, outcome, special.get(j, ()), n_knots) for j in columns)
+        design = DesignSpec(Schema.of(table), groups, by_name=True)
+        require_room(design, len(classes) - 1)
+        plan = Plan.of(groups, table, self.monotone, self.interactions)
+        codes, sampling = outcome.labels.recode(classes)[outcome.rows], outcome.weighting.sampling
+        positions = cell_positions(groups, table, outcome.rows)
+        rows = Block(positions, codes, outcome.row_weights(), len(classes), sampling)
+        found = state(rows, plan, search(rows, plan, verbose=self.verbose), sandwich=sampling)
+        design = replace(design, groups=found.groups)
+        sample = describe_sample(outcome, classes, found.equation.centre)
+        proba = probabilities(found.equation.by_groups(design, table)[:, outcome.rows])
+        weights = None if outcome.weights is None else rows.weights
+        predictions = Predictions(classes, codes, proba, weights)
+        return FittedModel(
+            design=design,
+            method=Method.SHAPES,
+            sample=sample,
+            equation=found.equation,
+            edf=found.edf,
+            deviance=found.deviance,
+            null_deviance=-2 * float(sample.totals @ np.log(sample.totals / sample.totals.sum())),
+            converged=found.converged,
+            confidence=float(self.confidence),
+            profile=None,
+            classification=ClassificationTable.of(predictions, float(self.threshold)),
+            calibration=HosmerLemeshow.of(predictions),
+            robust=sampling,
+            importance=found.importance,
+        )
+
+    def _log_odds(self, table: Table, *, complete: bool) -> Floats:
+        return self._fitted.equation.by_groups(self._fitted.design, table)
+
+    @property
+    def report_(self) -> pd.DataFrame:
+        """The features and pairs, the most important first."""
+        return shape_report(self._fitted)
+
+    @property
+    def shapes_(self) -> pd.DataFrame:
+        """The log-odds at every knot, level, code and gap."""
+        return shape_table(self._fitted)
+
+    @property
+    def pairs_(self) -> pd.DataFrame:
+        """The log-odds that each pair adds."""
+        return pair_table(self._fitted)
+
+    @property
+    def baseline_(self) -> Floats:
+        """Each event's average log-odds over the training rows."""
+        return self._fitted.equation.coef[:, 0].copy()
+
+    @property
+    def statistics_(self) -> pd.Series:
+        """The measures of the model as a whole."""
+        return self._fitted.statistics()
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags

@@ -1,0 +1,1 @@
+"""Fitting every curve at once, each shrunk as far as the evidence says."""

@@ -1,0 +1,102 @@
+"""How large each block's effects may be: its prior variance, set by the evidence.
+
+Near a fit the likelihood is all but normal. The evidence for any variance of one block, with the
+other blocks integrated out, then has a closed form, which is evaluated on a grid.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import cholesky, lapack
+
+from logitshape._arrays import Floats
+from logitshape.smoothing.bases import Kind
+
+LOG_VARIANCES = np.arange(-13.0, 6.1, 0.5)
+_VARIANCES = np.exp(LOG_VARIANCES)
+
+# The log variance that is typical of a kind before any data, and how unsure that is.
+TYPICAL = {Kind.TREND: -2.5, Kind.LEVELS: -3.0, Kind.BENDS: -4.0, Kind.PAIR: -3.0, Kind.FLAG: -3.0}
+_DOUBT = 2.0
+_SPREAD = 1.5  # of the blocks' log variances around that of their kind
+_DAMPING = 0.7  # blocks that stand in for each other would swing if all took a whole step at once
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """A normal distribution of the coefficients, with covariance ``factor @ factor.T``."""
+
+    mean: Floats
+    factor: Floats
+
+    @classmethod
+    def of(cls, information: Floats, score: Floats, precision: Floats) -> "Posterior":
+        """Join a normal likelihood, whose gradient at zero is `score`, and a diagonal prior."""
+        matrix = information.copy()
+        matrix.flat[:: len(matrix) + 1] += precision
+        root = cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)
+        factor = lapack.dtrtri(root, lower=True, overwrite_c=True)[0].T
+        return cls(factor @ (score @ factor), factor)
+
+    def evidence(self, block: slice, variance: float) -> "Evidence":
+        """Take a block's own prior out again, and see what the data say of it."""
+        rows = self.factor[block, block.start :]
+        spread, directions = np.linalg.eigh(rows @ rows.T)
+        return Evidence.of(1 / spread - 1 / variance, self.mean[block] @ directions / spread)
+
+
+class Evidence(NamedTuple):
+    """For each variance of the grid: the log Bayes factor against no effect, and the fit's gain."""
+
+    log_factor: Floats
+    gain: Floats
+
+    @classmethod
+    def of(cls, information: Floats, score: Floats) -> "Evidence":
+        """Weigh independent directions, each with its information and its score at zero."""
+        growth = 1 + _VARIANCES[:, None] * np.maximum(information, 0)
+        gain = _VARIANCES * (score**2 / growth).sum(axis=1)
+        return cls((gain - np.log(growth).sum(axis=1)) / 2, gain)
+
+    @property
+    def best_variance(self) -> float:
+        """The variance with the most evidence."""
+        return float(_VARIANCES[self.log_factor.argmax()])
+
+    def for_pair(self) -> float:
+        """Give the log Bayes factor, averaged over the sizes that a pair may have."""
+        top = self.log_factor.max()
+        return float(
+            top + np.log(_normal(TYPICAL[Kind.PAIR], _DOUBT) @ np.exp(self.log_factor - top))
+        )
+
+
+def next_variances(kinds: Sequence[Kind], evidence: Sequence[Evidence], now: Floats) -> Floats:
+    """Move each block toward the one variance that fits as the average over all variances does.
+
+    The single best variance is often zero or far too large; the average is neither.
+    """
+    target = np.empty(len(kinds))
+    around = _normal(LOG_VARIANCES[:, None], _SPREAD)
+    for kind in set(kinds):
+        members = [b for b, other in enumerate(kinds) if other is kind]
+        likelihood = _relative(np.array([evidence[b].log_factor for b in members]))
+        # What each block says of its kind's typical variance; it is judged by what the others say.
+        votes = np.log(likelihood @ around.T)
+        typical = _relative(np.log(_normal(TYPICAL[kind], _DOUBT)) + votes.sum(axis=0) - votes)
+        for b, weights in zip(members, typical @ around * likelihood, strict=True):
+            # The small slope keeps a block with no score at all from being a tie.
+            gain = evidence[b].gain + 1e-9 * LOG_VARIANCES
+            target[b] = np.interp(weights @ gain / weights.sum(), gain, LOG_VARIANCES)
+    return np.asarray(now * (np.exp(target) / now) ** _DAMPING)
+
+
+def _normal(centre: Floats | float, spread: float) -> Floats:
+    density = np.exp(-(((LOG_VARIANCES - centre) / spread) ** 2) / 2)
+    return np.asarray(density / density.sum(axis=-1, keepdims=True))
+
+
+def _relative(logs: Floats) -> Floats:
+    return np.asarray(np.exp(np.maximum(logs - logs.max(axis=-1, keepdims=True), -200)))

@@ -1,0 +1,123 @@
+"""Finding the pairs of columns that act together."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from logitshape._arrays import Floats
+from logitshape.smoothing.bases import Axis, Component, Kind
+from logitshape.smoothing.evidence import Evidence, Posterior
+from logitshape.smoothing.newton import Fit
+from logitshape.smoothing.sums import Block, Rows, derivatives, slices
+
+COARSE, FINE = 3, 7  # curves on each side of a pair
+_CANDIDATES = 16
+_SCREEN_VARIANCES = (0.003, 0.03, 0.3)
+_SCREEN_BAR = 1.0
+_BAR = -0.5
+_LEAST_BAR = 2.0
+_GROWTH = 2.0
+# Half of the curvature is taken from the squared residuals. Otherwise a single row that the
+# model calls certain, and wrongly, would pass for overwhelming evidence.
+_EMPIRICAL = 0.5
+
+
+def find_pairs(rows: Rows, fit: Fit, axes: list[Axis], room: int) -> list[Component]:
+    """Give the pairs that the evidence adds to a fit, with at most `room` terms in all."""
+    candidates = [Component.pair(columns, axes, COARSE) for columns in _screen(rows, fit, axes)]
+    if not candidates:
+        return []
+    information, score = _beyond(rows, fit, candidates)
+    events, usable = fit.events, sum(bool(len(axis.sides)) for axis in axes)
+    taken = sum(len(component.columns) == 2 for component in fit.components)
+    waiting = {
+        candidate.columns: slice((part.start - 1) * events, (part.stop - 1) * events)
+        for candidate, part in zip(candidates, slices(candidates), strict=True)
+    }
+    found: list[Component] = []
+    while waiting:
+        evidence = {
+            c: _evidence(information[part, part], score[part]) for c, part in waiting.items()
+        }
+        strength = {columns: each.for_pair() for columns, each in evidence.items()}
+        best = max(strength, key=lambda columns: round(strength[columns], 4))
+        # The prior odds are against any one pair, but less so with each that has been found.
+        bar = np.log(usable * (usable - 1) / 2 / (1 + taken + len(found))) + _BAR
+        # Only a strong pair has the rows to show fine detail.
+        resolution = int(np.clip(COARSE + np.log2(max(strength[best], 1) / _GROWTH), COARSE, FINE))
+        pair = Component.pair(best, axes, resolution)
+        if strength[best] < max(bar, _LEAST_BAR) or (room := room - pair.size) < 0:
+            break
+        found.append(pair)
+        part, variance = waiting.pop(best), evidence[best].best_variance
+        own = information[part, part] + np.eye(part.stop - part.start) / variance
+        explained = np.linalg.solve(own, information[part]).T
+        information, score = (
+            information - explained @ information[part],
+            score - explained @ score[part],
+        )
+        waiting = {columns: part for columns, part in waiting.items() if strength[columns] > 0}
+    return found
+
+
+def _evidence(information: Floats, score: Floats) -> Evidence:
+    values, directions = np.linalg.eigh(information)
+    return Evidence.of(values, score @ directions)
+
+
+def _beyond(rows: Rows, fit: Fit, candidates: Sequence[Component]) -> tuple[Floats, Floats]:
+    """Give the candidates' information and score, less what the fitted terms can stand in for."""
+    wider = fit.with_components([*fit.components, *candidates])
+    _, gradient, information = rows.total(
+        partial(derivatives, components=wider.components, coef=wider.coef, empirical=_EMPIRICAL)
+    )
+    old, new = slice(fit.coef.size), slice(fit.coef.size, None)
+    rest = gradient[old] - fit.precision * fit.coef.ravel()
+    posterior = Posterior.of(information[old, old], rest, fit.precision)
+    shared = information[new, old] @ posterior.factor
+    return information[new, new] - shared @ shared.T, gradient[new] - information[
+        new, old
+    ] @ posterior.mean
+
+
+def _screen(rows: Rows, fit: Fit, axes: list[Axis]) -> list[tuple[int, ...]]:
+    """Rank all pairs by a rough evidence, which takes each of their products on its own."""
+    sides = [
+        Component((j,), (side,), ((Kind.PAIR, len(side)),))
+        for j, axis in enumerate(axes)
+        if len(side := axis.side(COARSE))
+    ]
+    if len(sides) < 2:
+        return []
+    score, information = rows.total(partial(_product_sums, fit=fit, sides=sides))
+    starts = [part.start - 1 for part in slices(sides)]
+    rough = np.full((len(sides), len(sides)), -np.inf)
+    for variance in _SCREEN_VARIANCES:
+        growth = 1 + variance * information
+        each = (variance * score**2 / growth - np.log(growth)).sum(axis=0) / 2
+        rough = np.maximum(rough, np.add.reduceat(np.add.reduceat(each, starts), starts, axis=1))
+    first, second = np.nonzero(np.triu(rough > _SCREEN_BAR, 1))
+    # Rounding makes copies of a column tie, so that the first is taken.
+    order = np.argsort(-rough[first, second].round(4), kind="stable")
+    ranked = (
+        sides[a].columns + sides[b].columns
+        for a, b in zip(first[order], second[order], strict=True)
+    )
+    known = {component.columns for component in fit.components}
+    return [columns for columns in ranked if columns not in known][:_CANDIDATES]
+
+
+def _product_sums(block: Block, fit: Fit, sides: Sequence[Component]) -> tuple[Floats, Floats]:
+    """Give the score and the information of every product of two sides' curves, by event."""
+    size = sum(side.size for side in sides)
+    score, information = np.zeros((2, fit.events, size, size))
+    for run, terms in block.runs([*fit.components, *sides]):
+        terms, curves = terms[:-size], terms[-size:]
+        _, residuals, covariance = run.fit_at(fit.coef.T.astype(terms.dtype) @ terms)
+        working = np.abs(run.curvature(residuals, covariance, _EMPIRICAL).diagonal().T)
+        for e in range(fit.events):
+            score[e] += (curves * (residuals[e] * run.weights).astype(terms.dtype)) @ curves.T
+            squares = curves**2 * np.sqrt(working[e]).astype(terms.dtype)
+            information[e] += squares @ squares.T
+    return score, information

@@ -1,0 +1,134 @@
+"""From a table and the settings to what is to be fitted, and to rows in the fit's own terms."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from logitshape._arrays import Floats, Ints
+from logitshape.data.codes import looks_like_code, warn_about_codes, without_codes
+from logitshape.data.table import Kind, Table
+from logitshape.data.training import Outcome
+from logitshape.data.values import SortedValues
+from logitshape.design.groups import Levels, Rows, Tabled
+from logitshape.design.knots import Knots
+from logitshape.design.learning import CodingRules, learn_group
+from logitshape.errors import ParameterError
+from logitshape.smoothing.bases import Axis, label_axis, numeric_axis, place_knots
+from logitshape.smoothing.monotone import Order
+
+MOST_KNOTS = 23
+_CURVE_COEFFICIENTS = 2400  # a pass costs their square, so a wide table gets fewer knots a column
+_LABEL_RULES = CodingRules(missing="indicator", unknown="average")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Each column's cells and curves, the orders to keep, and the pairs (None: search)."""
+
+    groups: tuple[Tabled, ...]
+    axes: list[Axis]
+    orders: Mapping[int, Order]
+    pairs: Sequence[tuple[int, ...]] | None
+
+    @classmethod
+    def of(cls, groups: Sequence[Tabled], table: Table, monotone: Any, interactions: Any) -> "Plan":
+        """Read the settings, which name columns of `table`."""
+        axes = [
+            numeric_axis(np.array(g.knots), g.shares)
+            if isinstance(g, Knots)
+            else label_axis(g.shares)
+            for g in groups
+        ]
+        orders, pairs = _read_orders(monotone, table, groups), _read_pairs(interactions, table)
+        return cls(tuple(groups), axes, orders, pairs)
+
+
+def knots_allowed(table: Table, n_classes: int) -> int:
+    """Give the number of knots that each numeric column may have."""
+    numeric = sum(table.kind(j) is Kind.NUMBER for j in range(len(table.names)))
+    return min(max(_CURVE_COEFFICIENTS // (max(numeric, 1) * (n_classes - 1)), 2), MOST_KNOTS)
+
+
+def learn_cells(
+    table: Table, j: int, outcome: Outcome, codes: tuple[float, ...], n_knots: int
+) -> Tabled:
+    """Give column `j` its knots or its levels, from the rows that count."""
+    if table.kind(j) is not Kind.NUMBER:
+        group = learn_group(table, j, outcome, _LABEL_RULES)
+        assert isinstance(group, Levels)
+        return group
+    values, weights = table.numbers(j)[outcome.rows], outcome.row_weights()
+    amounts = np.array(without_codes(values, codes))
+    seen = SortedValues.of(amounts, None if outcome.weights is None else weights).distinct()
+    if any(map(looks_like_code, [*seen.values[:1], *seen.values[-1:]])):
+        warn_about_codes(table.names[j], seen.values, seen.row_weights)
+    knots, gaps = place_knots(seen, n_knots), np.isnan(values)
+    marked = [weights[values == code].sum() for code in codes] + [
+        weights[gaps].sum()
+    ] * gaps.any().item()
+    totals = np.append(_knot_totals(seen, knots), marked)
+    average = (totals / totals.sum())[len(totals) > 1 :]
+    return Knots(j, tuple(knots.tolist()), codes, bool(gaps.any()), tuple(average.tolist()))
+
+
+def _knot_totals(seen: SortedValues, knots: Floats) -> Floats:
+    """Share each row's weight between the two knots next to it."""
+    if not len(knots):
+        return np.empty(0)
+    positions = np.interp(seen.values, knots, np.arange(len(knots)))
+    below = positions.astype(np.intp)
+    passed_on = np.bincount(below, seen.row_weights * (positions - below))
+    return np.asarray(np.bincount(below, seen.row_weights) - np.diff(passed_on, prepend=0), float)
+
+
+def cell_positions(groups: Sequence[Tabled], table: Table, which: Ints | slice) -> Floats:
+    """Give the positions of training rows among their cells, in shape (columns, rows)."""
+    found = np.array([group.positions(Rows(table, which)) for group in groups], dtype=float)
+    for positions, group in zip(found, groups, strict=True):
+        if group.flagged:  # no training row is unseen, so the gap moves into that place
+            positions[(positions < 0) | (positions > len(group.known))] = len(group.known)
+    return found
+
+
+def _read_orders(monotone: Any, table: Table, groups: Sequence[Tabled]) -> dict[int, Order]:
+    if not isinstance(monotone, Mapping | None):
+        raise ParameterError(f"monotone must be a dict such as {{'income': -1}}; got {monotone!r}.")
+    orders = {}
+    for key, sign in (monotone or {}).items():
+        j = table.position(key)
+        if not isinstance(sign, Real) or sign not in (-1, 0, 1):
+            raise ParameterError(
+                f"monotone[{key!r}] must be 1 (rising), -1 (falling) or 0 (free); got {sign!r}."
+            )
+        if sign and table.kind(j) not in (Kind.NUMBER, Kind.BOOL):
+            raise ParameterError(
+                f"monotone names {key!r}, which holds {table.kind(j)} values. Map its levels to "
+                "numbers in their order, or leave it free."
+            )
+        if sign and groups[j].n_ordered > 1:
+            orders[j] = Order(1 if sign == 1 else -1, groups[j].n_ordered)
+    return orders
+
+
+def _read_pairs(interactions: Any, table: Table) -> list[tuple[int, ...]] | None:
+    if isinstance(interactions, str) and interactions == "auto":
+        return None
+    listed = isinstance(interactions, Iterable) and not isinstance(interactions, str)
+    entries = list(interactions) if listed else []
+    if not (listed or interactions is None) or not all(
+        isinstance(pair, tuple | list) and len(pair) == 2 for pair in entries
+    ):
+        raise ParameterError(
+            "interactions must be 'auto', None or a list of pairs such as [('bmi', 'sex')]; "
+            f"got {interactions!r}."
+        )
+    pairs: dict[frozenset[int], tuple[int, ...]] = {}
+    for pair in entries:
+        columns = tuple(map(table.position, pair))
+        if columns[0] == columns[1]:
+            raise ParameterError(f"interactions pairs {pair[0]!r} with itself; name two columns.")
+        pairs.setdefault(frozenset(columns), columns)
+    return list(pairs.values())
