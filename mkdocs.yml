@@ -15,14 +15,15 @@ nav:
       - Plots: gallery.md
       - Export to JSON and SQL: export.md
       - Data that outgrows memory: guide-large-data.md
-      - Coming from SPSS: spss.md
+      - Coming from rms, Stata or SPSS: other-programs.md
       - Adding a transform or a backend: extending.md
   - Method:
       - The classic method: method.md
       - The extended and the adjusted search: method-extended.md
   - Reference:
       - TransformSelector: selector.md
-      - The model and its evaluation: model.md
+      - LogisticModel: model.md
+      - Evaluation and validation: evaluation.md
       - The JSON format: json-format.md
       - API: api.md
   - Performance: performance.md

@@ -76,4 +76,4 @@ def main(runs):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 4000)
+    main(int(sys.argv[1]) if sys.argv[1:] else 1000)

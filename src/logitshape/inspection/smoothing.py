@@ -31,15 +31,20 @@ def calibration_curve(predictions: Predictions) -> Curve | None:
     """Fit the curve of two classes, unless the rows are too few, too tied or separated."""
     finite = predictions.at(predictions.uncertain)
     log_odds = np.log(finite.proba[1]) - np.log(finite.proba[0])
-    spread = SortedValues.of(log_odds.copy(), finite.weights).distinct()
     counts = [knots for knots, least in _LEAST_EVENTS.items() if finite.totals.min() >= least]
-    if not counts or len(spread.values) < _LEAST_DISTINCT:
+    if not counts:
+        return None
+    # Knots lean to where the outcome varies, or a rare event's would lie where hardly any occur.
+    shares = finite.counts * np.sqrt(finite.proba.prod(axis=0))
+    shares *= finite.totals.sum() / shares.sum()
+    spread = SortedValues.of(log_odds.copy(), shares).distinct()
+    if len(spread.values) < _LEAST_DISTINCT:
         return None
     try:
         formulas = spline_terms(place_knots(spread, counts[0]))
     except NotApplicable:
         return None
-    low, high = spread.quantile([0.01, 0.99])
+    low, high = SortedValues.of(log_odds.copy(), finite.weights).quantile([0.01, 0.99])
     grid = np.linspace(low, high, 200)
     terms, at = (np.array([formula(values) for formula in formulas]) for values in (log_odds, grid))
     problem = Problem(terms, finite.codes, finite.counts)

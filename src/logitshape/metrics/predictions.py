@@ -36,9 +36,11 @@ class Predictions:
 
     @property
     def event_name(self) -> str:
-        """The second class in words. A number or a truth value needs the outcome's name."""
+        """The second class in words, with the outcome's name if it has one or needs one."""
         event = self.classes[1]
-        return event if isinstance(event, str) else f"{self.outcome} = {event}"
+        return (
+            event if isinstance(event, str) and self.outcome == "y" else f"{self.outcome} = {event}"
+        )
 
     @cached_property
     def counts(self) -> Floats:

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from logitshape._arrays import Floats
+from logitshape.data.values import SortedValues
 from logitshape.display import canvas
 from logitshape.display.points import LEAST_GROUP, MAX_DOTS, thin, wilson
 from logitshape.errors import check_count
 from logitshape.inspection.evaluation import predictions_of
 from logitshape.inspection.smoothing import calibration_curve
-from logitshape.metrics.calibration import HosmerLemeshow
+from logitshape.metrics.calibration import HosmerLemeshow, group_tops
 from logitshape.metrics.predictions import Predictions
 from logitshape.metrics.ranking import Ranking
 
@@ -73,6 +78,22 @@ def calibration(
     return canvas.figure_of(axes[0])
 
 
+def _grouped_rates(predictions: Predictions, groups: int) -> tuple[Floats, Floats, Floats, Floats]:
+    """Give each group's mean probability, and its rate with Wilson's limits."""
+    tops = group_tops(SortedValues.of(predictions.proba[1].copy(), predictions.weights), groups)
+    table = HosmerLemeshow.of(predictions, tops=tops)
+    sizes = totals = table.observed.sum(axis=0)
+    rates = table.observed[1] / totals
+    if predictions.sampling:
+        # Each group counts as the unweighted rows that would give its rate the same variance.
+        squared = replace(predictions, weights=predictions.counts**2)
+        others, events = HosmerLemeshow.of(squared, tops=tops).observed
+        variance = (others * rates**2 + events * (1 - rates) ** 2) / totals**2
+        sizes = totals**2 / (others + events)
+        np.divide(rates * (1 - rates), variance, out=sizes, where=variance > 0)
+    return table.expected[1] / totals, *wilson(rates * sizes, sizes)
+
+
 def draw_calibration(
     axes: Sequence[Axes], predictions: Predictions, groups: int = 10, smooth: bool = True
 ) -> None:
@@ -85,17 +106,23 @@ def draw_calibration(
     for code in sorted(present, key=lambda code: code == 0):
         colour, marker = canvas.class_style((code - 1) % len(classes))
         alone = predictions.against_rest(code)
-        table = HosmerLemeshow.of(alone, groups)
-        totals = table.observed.sum(axis=0)
-        expected, limits = table.expected[1] / totals, wilson(table.observed[1], totals)
-        points = canvas.intervals(left, expected, *limits, "rates", color=colour, marker=marker)
-        top, keys = max(top, expected.max(), limits[2].max()), [(points, "Groups of rows")]
+        expected, rate, low, high = _grouped_rates(alone, groups)
+        points = canvas.intervals(
+            left, expected, rate, low, high, "rates", color=colour, marker=marker
+        )
+        top, keys = max(top, expected.max(), high.max()), [(points, "Groups of rows")]
         if smooth and (curve := calibration_curve(alone)):
             line = left.plot(*curve[:2], color=colour, linewidth=1.4, gid="smooth", zorder=3)[0]
             top = max(top, curve.predicted[-1], curve.rate.max())
             if binary:
                 band = left.fill_between(
-                    curve.predicted, curve.low, curve.high, color=colour, alpha=0.15, linewidth=0
+                    curve.predicted,
+                    curve.low,
+                    curve.high,
+                    color=colour,
+                    gid="band",
+                    alpha=0.15,
+                    linewidth=0,
                 )
                 keys.append(((band, line), "Smooth curve"))
         ranking = Ranking.of(alone)
