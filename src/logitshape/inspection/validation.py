@@ -23,7 +23,7 @@ from logitshape.errors import (
     warn,
 )
 from logitshape.inspection.evaluation import classes_of, require_probabilities, setting
-from logitshape.inspection.refitting import Refitter, recorded_warnings, run_refits
+from logitshape.inspection.retraining import Trainer, recorded_warnings, run_refits
 from logitshape.inspection.splits import Part, Units
 from logitshape.metrics.predictions import Predictions, class_probabilities
 from logitshape.metrics.scores import scores, warn_about_certain_errors
@@ -104,14 +104,14 @@ def validate(
     folds = [fold for fold in units.folds(cv, table, for_folds, seed) if len(fold[1].rows)]
     if not folds:
         raise ParameterError(f"cv={cv!r} gives no fold with test rows that have an outcome.")
-    refitter = Refitter.of(model, X, y, None if sample_weight is None else weighting)
+    trainer = Trainer.of(model, X, y, None if sample_weight is None else weighting)
     with recorded_warnings() as caught:
-        whole = refitter.fit(units.whole)
+        whole = trainer.fit(units.whole)
     for warning in caught:
         warnings.warn(warning.message, stacklevel=2)
     classes, known = classes_of(whole), {str(warning.message) for warning in caught}
     codes, threshold = outcome.labels.recode(classes), setting(model, "threshold", 0.5)
-    trial = _Trial(refitter, units, classes, codes, threshold)
+    trial = _Trial(trainer, units, classes, codes, threshold)
     proba = trial.predict(whole, units.whole.rows)
     columns = {"apparent": trial.score(units.whole, proba)}
 
@@ -133,14 +133,14 @@ def validate(
 class _Trial:
     """What a refit needs to be made and scored. `codes` hold the class of every row of X."""
 
-    refitter: Refitter
+    trainer: Trainer
     units: Units
     classes: tuple[Hashable, ...]
     codes: Ints
     threshold: float
 
     def predict(self, model: Any, rows: Ints) -> Floats:
-        return class_probabilities(model, self.refitter.rows(rows), self.classes)
+        return class_probabilities(model, self.trainer.rows(rows), self.classes)
 
     def predictions(self, part: Part, proba: Floats) -> Predictions:
         # No score depends on the scale of the weights, but the solver's tolerances do.
@@ -154,7 +154,7 @@ class _Trial:
     def hold_out(self, fold: tuple[int, tuple[Part, Part]]) -> Floats:
         number, (train, test) = fold
         try:
-            return self.predict(self.refitter.fit(train), test.rows)
+            return self.predict(self.trainer.fit(train), test.rows)
         except ValueError as error:
             raise InputError(
                 f"Fold {number} failed, though all rows together can be fitted. {error}"
@@ -164,7 +164,7 @@ class _Trial:
         """Give by how much a refit's own rows flatter it against all rows, or why it failed."""
         whole, drawn = self.units.whole, self.units.resample(rng)
         try:
-            proba = self.predict(self.refitter.fit(drawn), whole.rows)
+            proba = self.predict(self.trainer.fit(drawn), whole.rows)
         except ValueError as error:
             return str(error)
         own = proba.take(whole.rows.searchsorted(drawn.rows), axis=1)

@@ -9,7 +9,7 @@ import pandas as pd
 from logitshape._arrays import Floats
 from logitshape.errors import ParameterError, check_count, listing
 from logitshape.metrics.predictions import Predictions, read_predictions
-from logitshape.metrics.ranking import Ranking
+from logitshape.metrics.roc import Roc
 
 
 def gains_table(
@@ -70,15 +70,15 @@ def gains(predictions: Predictions, groups: int = 10) -> pd.DataFrame:
             f"Gains are those of one event, but y has the classes {listing(predictions.classes)}. "
             "For one against the rest, pass y == label and that class's probability."
         )
-    ranking = Ranking.of(predictions)
-    risk, sizes = ranking.risk[::-1], (ranking.events + ranking.others)[::-1]
+    roc = Roc.of(predictions)
+    risk, sizes = roc.risk[::-1], (roc.events + roc.others)[::-1]
     # A block of ties goes to the band in which its middle falls.
     middles = (np.cumsum(sizes) - sizes / 2) / sizes.sum()
     starts = np.flatnonzero(np.diff(np.floor(middles * groups - 1e-9), prepend=-2))
     stops = np.append(starts[1:], len(risk))
-    by_risk = (sizes, ranking.events[::-1], sizes * risk)
+    by_risk = (sizes, roc.events[::-1], sizes * risk)
     rows, events, expected = (np.add.reduceat(values, starts) for values in by_risk)
-    false, true = (shares[::-1][stops] for shares in ranking.roc)
+    false, true = (shares[::-1][stops] for shares in roc.shares)
     share, whole = np.cumsum(rows) / rows.sum(), (predictions.counts % 1 == 0).all()
     counts = int if whole and rows.sum() < 2**53 else float
     columns = {
@@ -102,10 +102,10 @@ def net_benefit(predictions: Predictions, thresholds: Floats) -> tuple[Floats, F
 
     It is the true positives per row, less the false ones weighed by the threshold's odds.
     """
-    ranking, (others, events) = (
-        Ranking.of(predictions),
+    roc, (others, events) = (
+        Roc.of(predictions),
         predictions.totals / predictions.totals.sum(),
     )
-    false, true = (shares[ranking.risk.searchsorted(thresholds)] for shares in ranking.roc)
+    false, true = (shares[roc.risk.searchsorted(thresholds)] for shares in roc.shares)
     cost = others * thresholds / (1 - thresholds)
     return events * true - cost * false, events - cost

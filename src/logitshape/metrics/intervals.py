@@ -14,8 +14,8 @@ from scipy.special import ndtri, stdtrit
 
 from logitshape._arrays import Floats, Ints, Mask
 from logitshape.metrics.predictions import Predictions
-from logitshape.metrics.ranking import Ranking
 from logitshape.metrics.recalibration import Recalibration
+from logitshape.metrics.roc import Roc
 from logitshape.metrics.scores import log_losses, squared_errors
 
 _PEAK_OF_WALK = 0.7907  # the mean maximum of W(t) - t^2, for a two-sided Brownian motion W
@@ -35,8 +35,8 @@ class Interval(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sampling:
-    """How the rows came about: each one alone, or in numbered `clusters`."""
+class Errors:
+    """The sampling error of scores, for rows that came one by one or in numbered `clusters`."""
 
     predictions: Predictions
     clusters: Ints | None
@@ -84,13 +84,13 @@ class Sampling:
 
 def score_table(predictions: Predictions, clusters: Ints | None, confidence: float) -> pd.DataFrame:
     """Give one row per score: ``value``, ``ci_low`` and ``ci_high``."""
-    sampling = Sampling(predictions, clusters, confidence)
-    rows = dict(_discrimination(sampling))
+    errors = Errors(predictions, clusters, confidence)
+    rows = dict(_discrimination(errors))
     for name, losses in (("log_loss", log_losses), ("brier", squared_errors)):
-        rows[name] = _mean(sampling, losses(predictions))
-    rows |= _calibration_line(sampling)
+        rows[name] = _mean(errors, losses(predictions))
+    rows |= _calibration_line(errors)
     for code in predictions.scored:
-        rows[_of_class("observed_over_expected", predictions, code)] = _ratio(sampling, code)
+        rows[_of_class("observed_over_expected", predictions, code)] = _ratio(errors, code)
     return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="metric"))
 
 
@@ -98,79 +98,79 @@ def _of_class(name: str, predictions: Predictions, code: int) -> str:
     return name if len(predictions.classes) == 2 else f"{name}[{predictions.classes[code]}]"
 
 
-def _mean(sampling: Sampling, losses: Floats) -> Interval:
-    counts = sampling.predictions.counts
+def _mean(errors: Errors, losses: Floats) -> Interval:
+    counts = errors.predictions.counts
     mean = float(np.average(losses, weights=counts))
-    return sampling.around_log(mean, (losses - mean) / counts.sum())
+    return errors.around_log(mean, (losses - mean) / counts.sum())
 
 
-def _ratio(sampling: Sampling, code: int) -> Interval:
-    predictions = sampling.predictions
+def _ratio(errors: Errors, code: int) -> Interval:
+    predictions = errors.predictions
     expected = float(predictions.proba[code] @ predictions.counts) or np.nan
     ratio = float(predictions.totals[code]) / expected
     influence = (predictions.observed[code] - ratio * predictions.proba[code]) / expected
-    return sampling.around_log(ratio, influence)
+    return errors.around_log(ratio, influence)
 
 
-def _discrimination(sampling: Sampling) -> Iterator[tuple[str, Interval]]:
+def _discrimination(errors: Errors) -> Iterator[tuple[str, Interval]]:
     """Give the AUC, Gini and KS: of more than two classes, the mean over those that occur."""
-    predictions = sampling.predictions
+    predictions = errors.predictions
     codes = [code for code in predictions.scored if predictions.totals[code]]
     values, influences = np.zeros(3), np.zeros((2, len(predictions.codes)))
     for code in codes:
-        ranking = Ranking.of(predictions, code)
-        of_auc, of_ks = _rank_influences(ranking, predictions.observed[code], sampling.independent)
-        values += ranking.auc, ranking.ks, _ks_excess(ranking, sampling.design_effect(of_ks))
+        roc = Roc.of(predictions, code)
+        of_auc, of_ks = _rank_influences(roc, predictions.observed[code], errors.independent)
+        values += roc.auc, roc.ks, _ks_excess(roc, errors.design_effect(of_ks))
         influences += of_auc, of_ks
     (auc, ks, excess), influences = (values / len(codes)).tolist(), influences / len(codes)
-    area = sampling.around(auc, influences[0]).within(0, 1)
+    area = errors.around(auc, influences[0]).within(0, 1)
     yield "auc", area
     yield "gini", Interval(*(2 * end - 1 for end in area))
-    _, low, high = sampling.around(ks - excess, influences[1])
+    _, low, high = errors.around(ks - excess, influences[1])
     yield "ks", Interval(ks, low, max(high, ks)).within(0, 1)
 
 
-def _rank_influences(ranking: Ranking, events: Mask, independent: bool) -> list[Floats]:
+def _rank_influences(roc: Roc, events: Mask, independent: bool) -> list[Floats]:
     """Give each row's influence on the AUC and on KS."""
-    sizes = np.array([[ranking.others.sum()], [ranking.events.sum()]])
+    sizes = np.array([[roc.others.sum()], [roc.events.sum()]])
     if independent:  # DeLong divides each class's squares by its size less one
         sizes = np.sqrt(sizes * np.where(sizes > 1, sizes - 1, np.nan))
-    false, true = (shares[ranking.widest] for shares in ranking.roc)
-    above = np.arange(len(ranking.risk)) >= ranking.widest
-    on_auc = np.array(ranking.placements) - ranking.auc
+    false, true = (shares[roc.widest] for shares in roc.shares)
+    above = np.arange(len(roc.risk)) >= roc.widest
+    on_auc = np.array(roc.placements) - roc.auc
     on_ks = np.array([false - above, above - true]) * np.sign(true - false)
-    cells = events * len(ranking.risk) + ranking.position
+    cells = events * len(roc.risk) + roc.position
     return [(by_class_and_risk / sizes).take(cells) for by_class_and_risk in (on_auc, on_ks)]
 
 
-def _ks_excess(ranking: Ranking, design_effect: float) -> float:
+def _ks_excess(roc: Roc, design_effect: float) -> float:
     """Estimate by how much KS is too large, for being the widest of many noisy differences.
 
     Near its peak the difference is a parabola, taken from two normal classes, plus a random walk.
     """
-    if not 0 < ranking.ks < 1:
+    if not 0 < roc.ks < 1:
         return 0.0
-    variance = design_effect * (1 / ranking.events.sum() + 1 / ranking.others.sum())
-    half_distance = float(ndtri(0.5 + ranking.ks / 2))
+    variance = design_effect * (1 / roc.events.sum() + 1 / roc.others.sum())
+    half_distance = float(ndtri(0.5 + roc.ks / 2))
     curvature = half_distance * np.sqrt(2 * np.pi) * np.exp(half_distance**2 / 2)
-    steps = -np.diff(np.add(*ranking.roc)) / 2
+    steps = -np.diff(np.add(*roc.shares)) / 2
     excess = _PEAK_OF_WALK * np.cbrt(variance**2 / curvature)
     return max(float(excess - _LOST_ON_GRID * np.sqrt(variance * (steps @ steps))), 0.0)
 
 
-def _calibration_line(sampling: Sampling) -> Iterator[tuple[str, Interval]]:
-    predictions = sampling.predictions
+def _calibration_line(errors: Errors) -> Iterator[tuple[str, Interval]]:
+    predictions = errors.predictions
     line, events = Recalibration.of(predictions), range(1, len(predictions.classes))
     margins = np.full(len(line.coef), np.nan)
     if np.isfinite(line.coef).all():
         scores, information = line.derivatives()
         covariance = np.linalg.pinv(information, hermitian=True)
-        if sampling.independent:
-            margins = sampling.z * np.sqrt(covariance.diagonal())
+        if errors.independent:
+            margins = errors.z * np.sqrt(covariance.diagonal())
         else:
             influences = np.zeros(predictions.proba.shape)
             influences[:, line.rows] = covariance @ scores
-            margins = np.array([sampling.margin(influence) for influence in influences])
+            margins = np.array([errors.margin(influence) for influence in influences])
     names = [_of_class("calibration_intercept", predictions, code) for code in events]
     for name, value, margin in zip([*names, "calibration_slope"], line.coef, margins, strict=True):
         yield name, Interval(value, value - margin, value + margin)

@@ -6,8 +6,8 @@ from logitshape._arrays import Floats
 from logitshape.errors import DataWarning, counted, warn
 from logitshape.metrics.classification import ClassificationTable
 from logitshape.metrics.predictions import Predictions
-from logitshape.metrics.ranking import Ranking
 from logitshape.metrics.recalibration import Recalibration
+from logitshape.metrics.roc import Roc
 
 _RATES = ("accuracy", "sensitivity", "specificity", "ppv", "npv", "mean_predictive_value")
 
@@ -27,7 +27,7 @@ def scores(predictions: Predictions, threshold: float) -> dict[str, float]:
     """Give the rates of the classification table, and the scores of the probabilities."""
     table, weights = ClassificationTable.of(predictions, threshold), predictions.weights
     return {name: float(np.asarray(getattr(table, name)).mean()) for name in _RATES} | {
-        "auc": float(np.mean([Ranking.of(predictions, code).auc for code in predictions.scored])),
+        "auc": float(np.mean([Roc.of(predictions, code).auc for code in predictions.scored])),
         "log_loss": float(np.average(log_losses(predictions), weights=weights)),
         "brier": float(np.average(squared_errors(predictions), weights=weights)),
         "calibration_slope": float(Recalibration.of(predictions).coef[-1]),

@@ -17,7 +17,7 @@ from logitshape.inspection.evaluation import predictions_of
 from logitshape.inspection.smoothing import calibration_curve
 from logitshape.metrics.calibration import HosmerLemeshow, group_tops
 from logitshape.metrics.predictions import Predictions
-from logitshape.metrics.ranking import Ranking
+from logitshape.metrics.roc import Roc
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -125,11 +125,11 @@ def draw_calibration(
                     linewidth=0,
                 )
                 keys.append(((band, line), "Smooth curve"))
-        ranking = Ranking.of(alone)
-        false, true = (shares[::-1][thin(len(shares), MAX_DOTS)] for shares in ranking.roc)
+        roc = Roc.of(alone)
+        false, true = (shares[::-1][thin(len(shares), MAX_DOTS)] for shares in roc.shares)
         (line,) = right.plot(false, true, color=colour, linewidth=1.6, gid="roc")
         name = "" if binary else f"{canvas.shorten(classes[code], 20)}: "
-        areas.append((line, f"{name}AUC {ranking.auc:.3f}"))
+        areas.append((line, f"{name}AUC {roc.auc:.3f}"))
     for ax, end in ((right, 1.0), (left, min(1.0, 1.1 * top))):
         (ideal,) = ax.plot([0, end], [0, end], "--", color=canvas.GREY, linewidth=1, zorder=1)
         ax.set(xlim=(-0.02 * end, 1.02 * end), ylim=(-0.02 * end, 1.02 * end))

@@ -26,7 +26,7 @@ Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
-class Refitter:
+class Trainer:
     """An unfitted model and its data. Weights reach the steps of a `routed` one by request."""
 
     model: Any
@@ -35,7 +35,7 @@ class Refitter:
     routed: bool
 
     @classmethod
-    def of(cls, model: Any, X: Any, y: Any, weighting: str | None) -> "Refitter":
+    def of(cls, model: Any, X: Any, y: Any, weighting: str | None) -> "Trainer":
         """Prepare a copy that scores unseen levels, and takes weights of this kind, if any."""
         from sklearn.preprocessing import OneHotEncoder
 

@@ -10,7 +10,7 @@ from logitshape.metrics.predictions import Predictions
 
 
 @dataclass(frozen=True)
-class Ranking:
+class Roc:
     """The distinct values of `risk`, rising, with the weight of `events` and `others` at each.
 
     `position` gives each row's place among them.
@@ -22,7 +22,7 @@ class Ranking:
     position: Ints
 
     @classmethod
-    def of(cls, predictions: Predictions, code: int = 1) -> "Ranking":
+    def of(cls, predictions: Predictions, code: int = 1) -> "Roc":
         """Rank the rows by their probability of one class."""
         risk, position = np.unique(predictions.proba[code], return_inverse=True)
         cells = 2 * position + predictions.observed[code]
@@ -30,30 +30,30 @@ class Ranking:
         return cls(risk, totals[1::2], totals[::2], position)
 
     @cached_property
-    def roc(self) -> tuple[Floats, Floats]:
+    def shares(self) -> tuple[Floats, Floats]:
         """The shares of other rows and of events at or above each risk, and then above all."""
         return _share_from(self.others), _share_from(self.events)
 
     @cached_property
     def placements(self) -> tuple[Floats, Floats]:
         """At each risk, the share of events above it and of others below it; a tie counts half."""
-        false, true = self.roc
+        false, true = self.shares
         return (true[:-1] + true[1:]) / 2, 1 - (false[:-1] + false[1:]) / 2
 
     @property
     def auc(self) -> float:
         """The chance that an event has a higher risk than another row; NaN if either is absent."""
-        return float(self.placements[1] @ -np.diff(self.roc[1]))
+        return float(self.placements[1] @ -np.diff(self.shares[1]))
 
     @cached_property
     def widest(self) -> int:
         """The place from which the shares of events and of other rows differ most."""
-        return int(np.abs(np.subtract(*self.roc)).argmax())
+        return int(np.abs(np.subtract(*self.shares)).argmax())
 
     @property
     def ks(self) -> float:
         """Kolmogorov and Smirnov's statistic: that difference."""
-        false, true = self.roc
+        false, true = self.shares
         return float(abs(true[self.widest] - false[self.widest]))
 
 
