@@ -99,9 +99,11 @@ class DesignSpec:
         places = {name: j for j, name in enumerate(table.names)}
         labelled = self.by_name and self.schema.named and table.named
         if labelled and tuple(places) != self.schema.names:
-            if missing := [name for name in self.schema.names if name not in places]:
+            names, unread = self.schema.names, np.full(table.n_rows, np.nan)
+            needed = dict.fromkeys(names[j] for group in self.groups for j in group.columns)
+            if missing := [name for name in needed if name not in places]:
                 raise InputError(f"X lacks {listing(missing)}, on which the model was fitted.")
-            return read_table(table.assemble({name: places[name] for name in self.schema.names}))
+            return read_table(table.assemble({name: places.get(name, unread) for name in names}))
         self.schema.check(table, estimator)
         return table
 
