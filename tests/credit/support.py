@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import make_pipeline
 
-from logitshape import LogisticModel, TransformSelector, scorecard
+from logitshape import LogisticModel, ShapeModel, TransformSelector, scorecard
 
 CODES = {"months": [-1, 999]}
 
@@ -35,6 +35,7 @@ def loans(n=1500, seed=0):
 
 _GENTLE = {"missing": "indicator", "unknown": "average"}
 MODELS = {
+    "shapes": lambda: ShapeModel(monotone={"use": 1}, interactions=None, special=CODES),
     "linear": lambda: LogisticModel(special=CODES, **_GENTLE),
     "pipeline": lambda: make_pipeline(
         TransformSelector(fixed={"age": "quadratic", "use": "sqrt"}, special=CODES),

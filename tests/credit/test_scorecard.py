@@ -56,7 +56,7 @@ def test_the_points_follow_the_model_and_the_loss_is_as_reported(name):
 def test_bands_are_few_and_round_and_codes_and_gaps_have_lines(name):
     card = made(name)[1]
     table = card.table
-    assert table.query("kind == 'band'").groupby("feature").size().max() <= 12
+    assert table.query("kind == 'band'").groupby("feature").size().max() <= 10
     edges = table.query("kind == 'band' and low > -1e300")["low"]
     assert all(float(f"{edge:.2g}") == edge for edge in edges)
     np.testing.assert_allclose(table.groupby("feature")["share"].sum(), 1)
@@ -121,7 +121,7 @@ def test_a_rare_flag_keeps_its_points_and_a_useless_column_has_none():
     card = scorecard(LogisticModel().fit(rows, y), rows, max_bands=3)
     assert lines(card, "bankrupt")["band"].tolist() == ["under 1", "1 or more"]
     assert len(lines(card, "use")) == 3
-    assert "same" not in card.features
+    assert card.points(rows.drop(columns="same")).equals(card.points(rows))
     assert "Too weak to earn points: 'same'" in repr(card)
 
 
@@ -131,11 +131,14 @@ def test_weights_count_as_rows():
     pd.testing.assert_frame_equal(scorecard(model, X, sample_weight=weights).table, repeated.table)
 
 
-def test_every_frame_library_gives_the_same_card(as_library):
-    model, card = made("pipeline")
-    rows = as_library(X.reset_index(drop=True))
-    pd.testing.assert_frame_equal(scorecard(model, rows).table, card.table)
-    assert card.points(rows).tolist() == card.points(X).tolist()
+@pytest.mark.parametrize("name", MODELS)
+def test_columns_are_picked_by_name(name, as_library):
+    model, card = made(name)
+    wider = as_library(X.assign(id="a", outcome=Y).iloc[:, ::-1].reset_index(drop=True))
+    assert card.points(wider).tolist() == card.points(X).tolist()
+    pd.testing.assert_frame_equal(scorecard(model, wider).table, card.table)
+    with pytest.raises(InputError, match="lacks 'age'"):
+        card.points(X.drop(columns="age"))
 
 
 def test_arrays_single_rows_and_pickles():
@@ -168,7 +171,7 @@ def test_what_the_model_refuses_has_no_line():
             "'use:age'.*interactions=None",
         ),
         (LogisticModel(), Y, {"pdo": 0}, "pdo must be"),
-        (LogisticModel(), Y, {"pdo": 1e12}, "smaller pdo"),
+        (LogisticModel(), Y, {"pdo": 9e8}, "smaller pdo"),
         (LogisticModel(), Y, {"base": 600}, "base must be"),
         (LogisticModel(), Y, {"base": (600, -1)}, "base must be"),
         (LogisticModel(), Y, {"max_bands": 1}, "max_bands must be"),

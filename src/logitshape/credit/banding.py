@@ -9,12 +9,11 @@ from itertools import count, pairwise
 import numpy as np
 
 from logitshape._arrays import Floats, Ints
-from logitshape.design.groups import Rows
 
 _PIECES = 50  # of equal weight, each of which offers its roundest number as an edge
 _TAILS = (0.002, 0.005, 0.01, 0.99, 0.995, 0.998)
 _FEW_VALUES = 5  # a flag or a short scale keeps every value apart, however rare
-_UGLINESS = 1.0  # the price of one more digit in an edge, in bands
+_UGLINESS = 3.0  # the price of one more digit in an edge, in bands
 
 
 @dataclass(frozen=True)
@@ -44,10 +43,6 @@ class Bands:
             cells[values == code] = cell
         cells[np.isnan(values)] = -1
         return cells
-
-    def positions(self, rows: Rows) -> Ints:
-        """Give each row's cell, as ``Levels.positions`` does."""
-        return self.locate(rows.table.numbers(self.column)[rows.which])
 
     def band_names(self) -> list[str]:
         """Say in words which values each band holds."""

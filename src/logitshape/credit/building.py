@@ -11,27 +11,27 @@ from scipy.special import expit
 
 from logitshape._arrays import Floats
 from logitshape.credit.banding import Bands, choose_edges
-from logitshape.credit.card import Characteristic, Loss, Scale, Scorecard
+from logitshape.credit.card import MOST_POINTS, Characteristic, Loss, Scale, Scorecard
 from logitshape.credit.parts import (
     baseline,
     feature_cells,
     feature_parts,
-    group_part,
     groups_by_feature,
+    positions,
     read_rows,
     require_scores,
     take_rows,
 )
 from logitshape.data.table import Table, read_table
-from logitshape.design.groups import Levels, Rows
+from logitshape.design.groups import Levels
 from logitshape.errors import DataWarning, InputError, ParameterError, listing, warn
 from logitshape.fitted import fitted
 from logitshape.inference.fitted_model import FittedModel
 from logitshape.inspection.features import read_weights
+from logitshape.metrics.ranking import Ranking
 
-_PRICE = 3e-4  # a band has to recover this share of the variance of the score
+_PRICE = 5e-4  # a band has to recover this share of the variance of the score
 _LEAST_WEIGHT = 0.1  # of a row whose class is all but certain, against the average row
-_MOST_POINTS = 1e9
 _GOOD = ("good", "paid", "repaid", "fully paid")
 
 
@@ -41,7 +41,7 @@ def scorecard(
     pdo: float = 20,
     base: tuple[float, float] = (600, 50),
     *,
-    max_bands: int = 12,
+    max_bands: int = 10,
     sample_weight: Any = None,
 ) -> Scorecard:
     """Turn a model into a table of whole points by band, level, code and gap.
@@ -59,7 +59,7 @@ def scorecard(
         The points that double the odds against the event.
     base : (float, float), default=(600, 50)
         A score, and the odds against the event for which it stands.
-    max_bands : int, default=12
+    max_bands : int, default=10
         The most bands for one feature. Weak features get fewer.
     sample_weight : array or Series, optional
 
@@ -97,12 +97,12 @@ def scorecard(
 
 def _read_scale(pdo: Any, base: Any) -> Scale:
     def is_number(value: Any, least: float) -> bool:
-        return isinstance(value, Real) and least < float(value) < math.inf
+        return isinstance(value, Real) and least < float(value) < MOST_POINTS
 
-    if not is_number(pdo, 0):
+    if not is_number(pdo, 1 / MOST_POINTS):
         raise ParameterError(f"pdo must be a positive number of points; got {pdo!r}.")
     pair = isinstance(base, tuple | list) and len(base) == 2
-    if not (pair and is_number(base[0], -math.inf) and is_number(base[1], 0)):
+    if not (pair and is_number(base[0], -MOST_POINTS) and is_number(base[1], 0)):
         raise ParameterError(
             f"base must be a score and its odds against the event, such as (600, 50); got {base!r}."
         )
@@ -141,7 +141,9 @@ def _joined(part: Characteristic) -> Characteristic:
     steps = np.flatnonzero(np.diff(part.points[: len(cells.edges) + 1]))
     starts = np.concatenate(([0], steps + 1, np.arange(len(cells.edges) + 1, len(part.points))))
     cells = replace(cells, edges=tuple(cells.edges[i] for i in steps))
-    return Characteristic(cells, part.points[starts], np.add.reduceat(part.shares, starts))
+    return Characteristic(
+        cells, part.points[starts], np.add.reduceat(part.shares, starts).clip(max=1)
+    )
 
 
 class _Builder:
@@ -153,9 +155,9 @@ class _Builder:
         self.state, self.scale, self.table, self.weights = state, scale, table, weights
         self.curves = scale.slope * parts
         self.exact = scale.even + scale.slope * baseline(state)[0] + self.curves.sum(axis=0)
-        if not max(np.abs(self.exact).max(), np.abs(self.curves).max(initial=0)) < _MOST_POINTS:
+        if not max(np.abs(self.exact).max(), np.abs(self.curves).max(initial=0)) < MOST_POINTS / 2:
             raise ParameterError(
-                f"Some rows would get over {_MOST_POINTS:,.0f} points. Use a smaller pdo and base, "
+                f"Some rows would get over {MOST_POINTS:,} points. Use a smaller pdo and base, "
                 "and look for extreme values in X."
             )
         # An error in the log-odds costs log-loss in proportion to p (1 - p).
@@ -175,13 +177,16 @@ class _Builder:
             if isinstance(cells, Bands):
                 cells, steps = self._bands(cells, self.curves[k], price, max_bands)
                 points = np.concatenate((steps, points))
-            positions = cells.positions(Rows(self.table)) % len(points)
-            shares = np.array(np.bincount(positions, self.weights, len(points)), dtype=float)
+            else:
+                cells = Levels(cells.column, cells.levels)
+            places = positions(cells, self.table) % len(points)
+            shares = np.bincount(places, self.weights, len(points)).astype(float)
+            shares /= shares.sum()
             # With the commonest cell at a whole number, its distance to any other is rounded once.
             points = np.round(points - math.remainder(points[shares.argmax()], 1)) + 0.0
             if np.nanmax(points) > np.nanmin(points):
                 found.append(_joined(Characteristic(cells, points, shares)))
-                banded += points[positions]
+                banded += points[places]
         start = round(float(self.working @ (self.exact - banded)))
         schema, loss = design.stages[0].schema, self._loss(start + banded)
         return Scorecard(schema, self.state.classes, self.scale, start, tuple(found), loss)
@@ -209,7 +214,8 @@ class _Builder:
         found = {k: parts[k, : len(cells.codes) + 1] for k, cells in numeric.items()}
         for k, group, terms in groups_by_feature(state.design):
             if isinstance(group, Levels):
-                found[k] = group_part(state, terms, group.lookup)[0]
+                centred = group.lookup - state.sample.means[terms, None]
+                found[k] = state.equation.coef[0, 1:][terms] @ centred
         return {k: self.scale.slope * part for k, part in found.items()}
 
     def _loss(self, points: Floats) -> Loss:
@@ -217,9 +223,9 @@ class _Builder:
         events, others = self.weights * expit(log_odds), self.weights * expit(-log_odds)
 
         def auc(scores: Floats) -> float:
-            _, ranks = np.unique(scores, return_inverse=True)
-            bad, good = np.bincount(ranks, events), np.bincount(ranks, others)
-            return float(good @ (np.cumsum(bad) - bad / 2) / (bad.sum() * good.sum()))
+            risk, places = np.unique(-scores, return_inverse=True)
+            totals = np.array([np.bincount(places, weights) for weights in (events, others)])
+            return Ranking(risk, totals[0], totals[1], places).auc
 
         def log_loss(scores: Floats) -> float:
             logits = self.scale.log_odds(scores)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -13,17 +14,20 @@ from scipy.special import expit
 
 from logitshape._arrays import Floats
 from logitshape.credit.banding import Bands
-from logitshape.credit.parts import BASELINE, index_of
+from logitshape.credit.parts import BASELINE, index_of, positions
 from logitshape.credit.printing import card_html, card_sections
 from logitshape.data.codes import code_text
 from logitshape.data.schema import Schema, unique_name
-from logitshape.data.table import Table, read_table
-from logitshape.design.groups import Levels, Rows
-from logitshape.errors import InputError, ParameterError, counted
+from logitshape.data.table import Table
+from logitshape.design.groups import Levels, Plain
+from logitshape.design.spec import DesignSpec
+from logitshape.errors import InputError, ParameterError, counted, listing
 from logitshape.metrics.layout import Printable, Section
 from logitshape.metrics.predictions import class_array, sorted_classes
 
+MOST_POINTS = 10**9  # their sums stay exact in a float
 LEAST_REASON = 1e-9  # a smaller shortfall is only the rounding of an average
+_GRID = 2**20
 
 
 class Scale(NamedTuple):
@@ -71,7 +75,8 @@ class Characteristic:
     @property
     def average(self) -> float:
         """The mean points of the rows from which the card was made."""
-        return math.fsum(np.nan_to_num(self.points) * self.shares)
+        # On a binary grid, shortfalls are exact, and rounding in the shares breaks no tie.
+        return round(math.fsum(np.nan_to_num(self.points) * self.shares) * _GRID) / _GRID
 
     def lines(self) -> Iterator[tuple[str, str, float, float]]:
         """Give each cell's kind and name, and the limits of a number."""
@@ -87,16 +92,23 @@ class Characteristic:
             taken = set()
         yield "gap", unique_name("(missing)", taken), *none
 
+    def look_up(self, table: Table) -> Floats:
+        """Give each row's points, or NaN."""
+        return np.asarray(self.points[positions(self.cells, table)])
+
     def score(self, table: Table) -> Floats:
-        """Give each row's points."""
-        points = self.points[self.cells.positions(Rows(table))]
-        if gaps := int(np.isnan(points).sum()):
-            raise InputError(
-                f"Column {table.names[self.cells.column]!r} has missing values (NaN) in "
-                f"{counted(gaps, 'row')}, and the scorecard has no line for them, as its model "
-                "scores none. Refit with missing='indicator', and make the scorecard again."
-            )
-        return points
+        """Give each row's points, refusing the rows that have no line."""
+        points = self.look_up(table)
+        if not (lost := np.isnan(points)).any():
+            return points
+        j, setting = self.cells.column, "missing='indicator'"
+        found = f"missing values (NaN) in {counted(int(lost.sum()), 'row')}"
+        if new := table.labels(j).at(np.flatnonzero(lost)).levels:
+            found, setting = f"the new levels {listing(new)}", "unknown='average'"
+        raise InputError(
+            f"Column {table.names[j]!r} has {found}. The scorecard has no line for those, as its "
+            f"model scores none. Refit with {setting}, and make the scorecard again."
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -127,6 +139,12 @@ class Scorecard(Printable):
     def features(self) -> list[str]:
         """The columns that have lines in the table. Any other earns every row the same."""
         return [self.schema.names[part.cells.column] for part in self.characteristics]
+
+    @cached_property
+    def design(self) -> DesignSpec:
+        """The columns that the card reads, as they are."""
+        used = tuple(Plain(part.cells.column) for part in self.characteristics)
+        return DesignSpec(self.schema, used, by_name=True)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -166,7 +184,7 @@ class Scorecard(Printable):
         The columns are ``reason_1``, ``reason_2``, ... Of tied features, the earlier in the table
         comes first. A row with fewer features below their average has gaps in the last columns.
         """
-        columns, table = reason_columns(n, "n", least=1), self.read(X)
+        columns, table = reason_columns(n, "n", least=1), self.design.read(X)
         # The first place stands for "no reason", and wins a tie at nothing.
         names = pd.Series([None, *self.features]).array
         costs = np.full((table.n_rows, len(names)), LEAST_REASON)
@@ -184,15 +202,8 @@ class Scorecard(Printable):
         signs = [1.0 if label == self.event else -1.0 for label in self.classes_]
         return np.asarray(expit(self.scale.log_odds(self._total(X))[:, None] * signs))
 
-    def read(self, X: Any) -> Table:
-        """Give the columns of `schema`."""
-        table = read_table(X)
-        self.schema.check(table)
-        table.names = list(self.schema.names)
-        return table
-
     def _total(self, X: Any) -> Floats:
-        table = self.read(X)
+        table = self.design.read(X)
         start = np.full(table.n_rows, float(self.baseline))
         return sum((part.score(table) for part in self.characteristics), start)
 

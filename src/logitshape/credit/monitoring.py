@@ -1,7 +1,6 @@
 """How far new rows have moved from those on which a model was built."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,11 +10,11 @@ import pandas as pd
 from logitshape._arrays import Floats, Ints
 from logitshape.credit.banding import Bands
 from logitshape.credit.card import Scorecard
-from logitshape.credit.parts import feature_cells, feature_parts, read_rows, take_rows
+from logitshape.credit.parts import feature_cells, feature_parts, positions, read_rows, take_rows
 from logitshape.data.codes import without_codes
 from logitshape.data.schema import unique_name
 from logitshape.data.table import Table
-from logitshape.design.groups import Levels, Rows, plain_labels
+from logitshape.design.groups import Levels, plain_labels
 from logitshape.errors import DataWarning, InputError, counted, warn
 from logitshape.fitted import fitted
 from logitshape.inference.fitted_model import FittedModel
@@ -85,19 +84,32 @@ class _Scorer(NamedTuple):
 
 def _of_model(model: Any) -> _Scorer:
     state = fitted(model, FittedModel)
-    read, parts = partial(read_rows, state.design), partial(feature_parts, state)
-    cells = feature_cells(state.design)
+    read, cells = partial(read_rows, state.design), feature_cells(state.design)
+
+    def parts(table: Table) -> Floats:
+        # New levels are what monitoring has to show, even if the model refuses them.
+        known = np.ones(table.n_rows, dtype=bool)
+        for group in cells.values():
+            if isinstance(group, Levels) and group.unseen is None:
+                known &= positions(group, table) != len(group.levels)
+        if known.all():
+            return feature_parts(state, table)
+        some = feature_parts(state, take_rows(table, np.flatnonzero(known)))
+        found = np.full((*some.shape[:2], table.n_rows), np.nan)
+        found[..., known] = some
+        return found
+
     return _Scorer(read, parts, cells, state.classes[1:], state.sample.weighting)
 
 
 def _of_card(card: Scorecard) -> _Scorer:
     def parts(table: Table) -> Floats:
-        points = [part.points[part.cells.positions(Rows(table))] for part in card.characteristics]
+        points = [part.look_up(table) for part in card.characteristics]
         # Whole points add up exactly, so tied scores stay tied.
         return np.reshape(points, (1, len(points), table.n_rows))
 
     cells = {k: part.cells for k, part in enumerate(card.characteristics)}
-    return _Scorer(card.read, parts, cells, [card.event], per_log_odds=card.scale.slope)
+    return _Scorer(card.design.read, parts, cells, [card.event], per_log_odds=card.scale.slope)
 
 
 class _Period(NamedTuple):
@@ -114,14 +126,8 @@ class _Period(NamedTuple):
         if not table.n_rows:
             raise InputError(f"{name} has no rows.")
         weights = read_weights(table, sample_weight, scorer.weighting)
-        # New levels and gaps are what monitoring has to show, even if the model refuses them.
-        known = np.ones(table.n_rows, dtype=bool)
-        for cells in scorer.cells.values():
-            if isinstance(cells, Levels) and cells.unseen is None:
-                known &= replace(cells, unseen=()).positions(Rows(table)) != len(cells.levels)
-        parts = scorer.parts(table if known.all() else take_rows(table, np.flatnonzero(known)))
-        scores = np.full((len(parts), table.n_rows), np.nan)
-        scores[:, known] = sum(parts.swapaxes(0, 1), np.zeros(parts.shape[::2]))
+        parts = scorer.parts(table)
+        scores = sum(parts.swapaxes(0, 1), np.zeros(parts.shape[::2]))
         scored = ~np.isnan(scores[0])
         if count := int((~scored).sum()):
             warn(
@@ -129,7 +135,7 @@ class _Period(NamedTuple):
                 "score. They form a band of the score, and have no part in the shifts.",
                 DataWarning,
             )
-        counts = (scored if weights is None else scored * weights)[known]
+        counts = scored * (1.0 if weights is None else weights)
         with np.errstate(invalid="ignore"):
             means = np.nan_to_num(parts, copy=False) @ counts / counts.sum()
         unit = scorer.per_log_odds

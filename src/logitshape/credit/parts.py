@@ -12,7 +12,8 @@ from logitshape._arrays import Floats, Ints
 from logitshape.credit.banding import Bands
 from logitshape.data.schema import unique_name
 from logitshape.data.table import Table, read_table
-from logitshape.design.groups import Group, Levels, Shaped
+from logitshape.design.groups import Group, Levels, Rows, Shaped
+from logitshape.design.knots import Knots
 from logitshape.design.spec import DesignSpec, describe_gaps, incomplete_rows
 from logitshape.errors import InputError
 from logitshape.fitted import fitted
@@ -53,14 +54,19 @@ def contributions(model: Any, X: Any) -> pd.DataFrame:
     parts = feature_parts(state, table)
     require_scores(state, table, parts)
     start = np.broadcast_to(baseline(state)[:, None, None], (len(parts), 1, table.n_rows))
-    taken = {BASELINE}
-    columns = pd.Index([BASELINE, *(unique_name(f.name, taken) for f in state.design.features)])
+    columns = pd.Index([BASELINE, *feature_names(state.design)])
     if len(parts) > 1:
         columns = pd.MultiIndex.from_product(
             (state.classes[1:], columns), names=("outcome", "feature")
         )
     values = np.concatenate((start, parts), axis=1).reshape(len(columns), table.n_rows)
     return pd.DataFrame(values.T, index_of(X), columns, copy=False)
+
+
+def feature_names(design: DesignSpec) -> list[str]:
+    """Name the features and pairs, apart from each other and from the baseline."""
+    taken = {BASELINE}
+    return [unique_name(feature.name, taken) for feature in design.features]
 
 
 def index_of(X: Any) -> Any:
@@ -70,7 +76,7 @@ def index_of(X: Any) -> Any:
 
 def read_rows(design: DesignSpec, X: Any) -> Table:
     """Give the columns on which the features are defined."""
-    return design.stages[0].read(X)
+    return replace(design.stages[0], by_name=True).read(X)
 
 
 def take_rows(table: Table, rows: Ints) -> Table:
@@ -104,21 +110,12 @@ def feature_parts(state: FittedModel, table: Table) -> Floats:
     rows: Ints | slice = slice(None)
     if design.complete_only and (gaps := incomplete_rows(table)).any():
         parts[..., gaps], rows = np.nan, np.flatnonzero(~gaps)
-    # One group at a time, so that the terms of all are never held at once.
+        table = take_rows(table, rows)
+    coded = Rows(table, out_of_range=design.out_of_range)
     for k, group, terms in groups_by_feature(design):
-        values = replace(design, groups=(group,), complete_only=False).matrix(table, rows)
-        parts[:, k, rows] += group_part(state, terms, values)
+        coef = state.equation.coef[:, 1:][:, terms]
+        parts[:, k, rows] += group.weighted(coded, coef) - coef @ state.sample.means[terms, None]
     return parts
-
-
-def group_part(state: FittedModel, terms: slice, values: Floats) -> Floats:
-    """Give what some terms, in shape (terms, rows), add to the average: (events, rows)."""
-    coef, means = state.equation.coef[:, 1:][:, terms], state.sample.means[terms]
-    part = np.zeros((len(coef), values.shape[1]))
-    # Not a matrix product: equal rows have to stay tied, whatever the batch.
-    for slopes, term, mean in zip(coef.T, values, means, strict=True):
-        part += slopes[:, None] * (term - mean)
-    return part
 
 
 def groups_by_feature(design: DesignSpec) -> Iterator[tuple[int, Group, slice]]:
@@ -134,14 +131,26 @@ def feature_cells(design: DesignSpec) -> dict[int, Bands | Levels]:
     codes: dict[tuple[int, ...], set[float]] = {}
     for stage in design.stages:
         for k, group, _ in groups_by_feature(stage):
-            known = group.shape.codes if isinstance(group, Shaped) else ()
-            codes.setdefault(stage.features[k].columns, set()).update(known)
+            codes.setdefault(stage.features[k].columns, set()).update(_codes(group))
     cells: dict[int, Bands | Levels] = {}
     for k, group, _ in groups_by_feature(design):
         if len(columns := design.features[k].columns) > 1:
             continue
         if isinstance(group, Levels):
-            cells[k] = Levels(columns[0], group.levels, unseen=None if group.unseen is None else ())
+            cells[k] = replace(group, column=columns[0])
         else:
             cells[k] = Bands(columns[0], (), tuple(sorted(codes[columns])))
     return cells
+
+
+def positions(cells: Bands | Levels, table: Table) -> Ints:
+    """Give each row's cell. A gap has the last, -1, and a new level the one before."""
+    if isinstance(cells, Bands):
+        return cells.locate(table.numbers(cells.column))
+    return replace(cells, unseen=()).positions(Rows(table))
+
+
+def _codes(group: Group) -> tuple[float, ...]:
+    if isinstance(group, Shaped):
+        return group.shape.codes
+    return group.codes if isinstance(group, Knots) else ()

@@ -9,9 +9,9 @@ if TYPE_CHECKING:
     from logitshape.credit.card import Scorecard
 
 _HEADER = ("Band", "Points", "Rows")
-_BAR = 2.6  # em, of the longest bar to either side
+_BAR = 2.4  # em, of the longest bar to either side
 _GAIN, _COST = "#3b7dd8", "#d9622b"
-_CELL = "padding:.12em .5em;border:0;background:none;text-align"
+_CELL = "padding:.12em .3em;border:0;background:none;text-align"
 
 
 def card_sections(card: "Scorecard") -> list[Section]:
@@ -24,7 +24,7 @@ def card_html(card: "Scorecard") -> str:
     """Give the same with the features side by side, and their bars on one scale."""
     features = _lines(card)
     longest = max((abs(line.points) for _, lines in features for line in lines), default=1)
-    grid = "display:block;columns:23em;column-gap:2em;max-width:80em"
+    grid = "display:block;columns:27em;column-gap:2em;max-width:90em"
     tables = "\n".join(_table(name, lines, longest) for name, lines in features)
     return (
         f'<div class="logitshape tex2jax_ignore mathjax_ignore">\n{_opening(card).html()}\n'
@@ -45,7 +45,8 @@ def _opening(card: "Scorecard") -> Section:
     pdo, points, odds = card.scale
     note = (
         f"Start at {card.baseline:,} points, and add one line of each feature. {points:,g} points "
-        f"are odds of {odds:,g} to 1 against {card.event!r}, and each {pdo:g} more double them."
+        f"are odds of {odds:,g} to 1 against the event, {card.event!r}, and each {pdo:g} more "
+        "double them."
     )
     return Section("Scorecard", notes=[note])
 
@@ -75,7 +76,7 @@ def _table(name: str, lines: list[Any], longest: int) -> str:
             f'<td style="{_CELL}:right;width:3.4em;opacity:.7">{share}</td></tr>'
         )
     plain = f"{_CELL}:right;font-weight:normal"
-    style = "width:100%;margin:0;border-collapse:collapse;table-layout:auto"
+    style = "width:100%;margin:0;border-collapse:collapse;table-layout:auto;font-size:inherit"
     return (
         '<div style="break-inside:avoid;padding-top:1em">'
         f'<table style="{style};font-variant-numeric:tabular-nums">'
