@@ -36,7 +36,7 @@ def connect(dialect):
             yield connection.cursor()
 
 
-def run(obj, X, dialect, table="data", types=None, setup=()):
+def run(obj, X, dialect, table="data", types=None, setup=(), **settings):
     """The query's result in the order of `X`. Gaps go in as NULL, but a float's NaN stays NaN.
 
     The statements of `setup` run first.
@@ -60,7 +60,7 @@ def run(obj, X, dialect, table="data", types=None, setup=()):
         else:
             marks = ", ".join(["?" if dialect == "sqlite" else "%s"] * X.shape[1])
             database.executemany(f"{insert} VALUES ({marks})", stored.values.tolist())
-        database.execute(to_sql(obj, table, dialect, keep="row_key"))
+        database.execute(to_sql(obj, table, dialect, keep="row_key", **settings))
         names = [entry[0] for entry in database.description]
         result = pd.DataFrame(list(database.fetchall()), columns=names, dtype=object)
     return result.sort_values("row_key").drop(columns="row_key").reset_index(drop=True)

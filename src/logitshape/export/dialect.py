@@ -19,6 +19,7 @@ Sql: TypeAlias = Any  # a sqlglot expression; their common base class has moved 
 
 # What a setting of the server, or its substitution of variables, can read as more than text.
 _FRAGILE = re.compile(r"[\\\x00-\x1f]|\$[{(]")
+_MOST_ARGUMENTS = 100  # of a function; SQLite and Trino stop at 127
 _OWN_TYPE = exp.DataType.Type.USERDEFINED
 
 
@@ -171,14 +172,24 @@ class Database:
         return exp.Literal.number(int(level)) if isinstance(level, int) else self.number(level)
 
     def _label(self, text: str) -> Sql:
-        traits = self.traits
+        return self._in_hex(text) or self._fill(self.traits.exact_label, self._literal(text))
+
+    def text(self, text: str) -> Sql:
+        """Write text that the query is to give back."""
+        coded = self._in_hex(_text(text))
+        return self._fill(self.traits.label_text, coded) if coded else self._literal(text)
+
+    def _literal(self, text: str) -> Sql:
+        return exp.National(this=text) if self.traits.prefix else exp.Literal.string(text)
+
+    def _in_hex(self, text: str) -> Sql:
+        """Give the label from its bytes, if a server could read its text as something else."""
         # Oracle passes the text of a query through the database's own character set.
         fragile = _FRAGILE.search(text) or (self.name == "oracle" and not text.isascii())
-        if fragile and traits.hex_label:
-            digits = text.encode(traits.encoding).hex()
-            return self._fill(traits.hex_label, exp.Literal.string(digits))
-        literal = exp.National(this=text) if traits.prefix else exp.Literal.string(text)
-        return self._fill(traits.exact_label, literal)
+        if not (fragile and self.traits.hex_label):
+            return None
+        digits = text.encode(self.traits.encoding).hex()
+        return self._fill(self.traits.hex_label, exp.Literal.string(digits))
 
     def read_number(self, column: Sql) -> Sql:
         """Read a stored column as float64, so that no integer division or overflow can follow."""
@@ -214,6 +225,9 @@ class Database:
 
     def extreme(self, which: str, *values: Sql) -> Sql:
         """Give the ``max`` or ``min``. Some databases skip NULL here, so callers deal with it."""
+        if len(values) > _MOST_ARGUMENTS:
+            half = len(values) // 2
+            values = (self.extreme(which, *values[:half]), self.extreme(which, *values[half:]))
         name = {"max": "GREATEST", "min": "LEAST"}[which]
         return function(which.upper() if self.name == "sqlite" else name, *values)
 

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
+from logitshape.credit.card import Scorecard
 from logitshape.errors import ExportError
 from logitshape.export import codecs as c
+from logitshape.export.card_format import SCORECARD
 from logitshape.export.codecs import Codec, Unfit, expect, expect_distinct, require
 from logitshape.export.model_format import MODEL, SHAPE_MODEL
 from logitshape.export.selector_format import SELECTOR
@@ -48,6 +50,7 @@ _KINDS: dict[str, tuple[type, Codec]] = {
     "selector": (TransformSelector, SELECTOR),
     "model": (LogisticModel, MODEL),
     "shape_model": (ShapeModel, SHAPE_MODEL),
+    "scorecard": (Scorecard, SCORECARD),
 }
 _ESTIMATOR = c.tagged(_KINDS)
 _STEP = c.record(
@@ -74,7 +77,7 @@ def to_json(obj: Any) -> str:
 
     Parameters
     ----------
-    obj : TransformSelector, LogisticModel, ShapeModel, or a Pipeline of them
+    obj : TransformSelector, LogisticModel, ShapeModel, a Pipeline of them, or a Scorecard
 
     Returns
     -------
@@ -115,7 +118,7 @@ def from_json(text: str | bytes) -> Any:
 
     Returns
     -------
-    TransformSelector, LogisticModel, ShapeModel or Pipeline
+    TransformSelector, LogisticModel, ShapeModel, Pipeline or Scorecard
 
     Raises
     ------

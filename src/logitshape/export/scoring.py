@@ -9,14 +9,14 @@ import numpy as np
 from sqlglot import exp
 
 from logitshape._arrays import Floats
+from logitshape.credit.parts import baseline, feature_names, groups_by_feature
 from logitshape.design.groups import Group, Levels, Plain, Product, Shaped, Tabled
 from logitshape.design.knots import Blend, Knots
 from logitshape.design.shape import Shape
 from logitshape.design.spec import DesignSpec
-from logitshape.export.dialect import Database, Sql, arithmetic, as_double, case, function, is_known
+from logitshape.export.dialect import Sql, arithmetic, as_double, case, function, is_known
 from logitshape.export.formula_sql import FormulaWriter, Value, bounds
 from logitshape.export.query import Query, Stage
-from logitshape.export.steps import exportable
 from logitshape.inference.fitted_model import FittedModel
 from logitshape.metrics.predictions import sorted_classes
 from logitshape.transforms.formula import Formula
@@ -38,32 +38,7 @@ class Column(NamedTuple):
     gap: Sql = None
 
 
-def write_query(obj: object, table: Sequence[str], dialect: str, keep: Sequence[str]) -> str:
-    """Give the SELECT that does what `obj` does."""
-    state = exportable(obj)
-    stages, model = state.design.stages, state if isinstance(state, FittedModel) else None
-    database, inputs = Database(dialect, stages[0].schema.durations), stages[0].schema.names
-    names = [*keep, *(_probability_names(model) if model else state.design.terms)]
-    database.require_distinct(list(dict.fromkeys([*inputs, *keep])), "columns")
-    database.require_distinct(names, "results")
-    query = Query(database, [*inputs, *names])
-    features = [Column(name, query.column(name)) for name in inputs]
-    for position, design in enumerate(stages[:-1] if model else stages):
-        features = _Shaper(query, position, design, features).transform()
-    if model:
-        results = _Scorer(query, len(stages), model.design, features).probabilities(model)
-    else:
-        results = [feature.sql for feature in features]
-    values = dict(zip(names, [*map(query.column, keep), *results], strict=True))
-    return query.write(values, table)
-
-
-def _probability_names(model: FittedModel) -> list[str]:
-    classes = sorted_classes(model.classes)
-    return [f"probability_{c}" for c in classes] if len(classes) > 2 else ["probability"]
-
-
-class _Shaper:
+class Shaper:
     """Writes the terms of one design, whose columns are the `features`."""
 
     def __init__(
@@ -150,7 +125,7 @@ class _Shaper:
         branches += [(column <= number(knot), number(values[0])) for knot in knots[:1]]
         for (low, high), (start, end) in zip(pairwise(knots), pairwise(values), strict=False):
             rise = self._slope((end - start) / (high - low), column, low)
-            branches.append((column < number(high), _add_up([number(start), rise])))
+            branches.append((column < number(high), add_up([number(start), rise])))
         return case(*branches, (is_known(column), number(values[len(knots) - 1 if knots else -2])))
 
     def _slope(self, slope: float, value: Sql, origin: float) -> Sql:
@@ -261,7 +236,9 @@ def _hides_null(node: Formula | float) -> bool:
     )
 
 
-class _Scorer(_Shaper):
+class Scorer(Shaper):
+    """Writes the equation of a model, whose design this is."""
+
     def probabilities(self, model: FittedModel) -> list[Sql]:
         """Mirror ``Equation.probabilities``: the event's, or each class's in sorted order."""
         equation, groups = (
@@ -275,13 +252,27 @@ class _Scorer(_Shaper):
                 for group, terms in groups
                 for part in self._parts(group, equation.centre[terms], coef[1:][terms])
             ]
-            total = _add_up([self.number(coef[0]), *parts])
+            total = add_up([self.number(coef[0]), *parts])
             name = "log_odds" if binary else f"log_odds_{event}"
             log_odds[event] = self.define(5, "equation", name, total, shared=not binary)
         if binary:
             return [self._logistic(*log_odds.values())]
         shares = self._softmax(model.classes[0], log_odds)
         return [shares[label] for label in sorted_classes(model.classes)]
+
+    def explained(self, model: FittedModel) -> tuple[Sql, dict[str, Sql]]:
+        """Give the probability of the only event, and mirror its ``contributions``."""
+        coef, means, features = model.equation.coef[0, 1:], model.sample.means, self.design.features
+        parts: list[list[Sql]] = [[] for _ in features]
+        for k, group, terms in groups_by_feature(self.design):
+            parts[k] += self._parts(group, means[terms], coef[terms])
+        shares = {
+            name: self.define(5, "contributions", f"{name}_part", as_double(add_up(own)), True)
+            for name, own in zip(feature_names(self.design), parts, strict=True)
+        }
+        total = add_up([self.number(baseline(model)[0]), *shares.values()])
+        probability = self._logistic(self.define(6, "equation", "log_odds", total))
+        return self.define(7, "score", "risk", probability), shares
 
     def _parts(self, group: Group, centre: Floats, coef: Floats) -> list[Sql]:
         """Give one group's share of the log-odds; NULL where Python has no value."""
@@ -310,14 +301,15 @@ class _Scorer(_Shaper):
             below = arithmetic(exp.Sub, value, top)
             weight = case((below < self.number(-_EXP_LIMIT), zero), default=exp.Exp(this=below))
             weights[label] = self.define(7, "weights", f"weight_{label}", weight, shared=True)
-        total = self.define(8, "totals", "total", _add_up(list(weights.values())))
+        total = self.define(8, "totals", "total", add_up(list(weights.values())))
         return {label: arithmetic(exp.Div, weight, total) for label, weight in weights.items()}
 
 
-def _add_up(parts: Sequence[Sql]) -> Sql:
+def add_up(parts: Sequence[Sql]) -> Sql:
+    """Give the sum, in runs that no database finds too deep."""
     if len(parts) > _RUN:
         runs = [parts[start : start + _RUN] for start in range(0, len(parts), _RUN)]
-        return _add_up([exp.Paren(this=_add_up(run)) for run in runs])
+        return add_up([exp.Paren(this=add_up(run)) for run in runs])
     total = parts[0].copy()
     for part in (part.copy() for part in parts[1:]):
         negative = isinstance(part, exp.Mul) and isinstance(part.this, exp.Neg)

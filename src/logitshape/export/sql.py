@@ -3,11 +3,17 @@
 from collections.abc import Sequence
 from typing import Any
 
+from logitshape.credit.card import reason_columns
 from logitshape.errors import ParameterError, require_extra
 
 
 def to_sql(
-    obj: Any, table: str | Sequence[str], dialect: str = "duckdb", *, keep: str | Sequence[str] = ()
+    obj: Any,
+    table: str | Sequence[str],
+    dialect: str = "duckdb",
+    *,
+    keep: str | Sequence[str] = (),
+    reasons: int = 0,
 ) -> str:
     """Write one SELECT that does in a database what a fitted object does in Python.
 
@@ -15,7 +21,7 @@ def to_sql(
 
     Parameters
     ----------
-    obj : TransformSelector, LogisticModel, or a Pipeline of them
+    obj : TransformSelector, LogisticModel, ShapeModel, a Pipeline of them, or a Scorecard
     table : str or sequence of str
         The table or view that has the training columns; an array's are ``x0``, ``x1``, ...
         Text is one name, dots and all. Give a qualified name in parts: ``("risk", "loans")``.
@@ -25,12 +31,15 @@ def to_sql(
         ``"trino"`` or ``"tsql"``.
     keep : str or sequence of str, optional
         Columns of the table to put before the results, such as a key: SQL rows have no order.
+    reasons : int, default=0
+        Adds ``reason_1``, ``reason_2``, ...: the features that cost a row most on a scorecard, or
+        that have the largest positive `contributions` in a model of two classes.
 
     Returns
     -------
     str
-        It selects a selector's transformed columns, the event's ``probability`` for a binary
-        model, and otherwise ``probability_<class>`` for each class.
+        It selects a selector's transformed columns, a scorecard's ``points``, the event's
+        ``probability`` for a binary model, and otherwise ``probability_<class>`` for each class.
 
     Raises
     ------
@@ -52,9 +61,11 @@ def to_sql(
     if not 1 <= len(parts) <= 3:
         raise ParameterError(f"table must be a name, or up to three parts of one; got {table!r}.")
     require_extra("sql", "sqlglot")
-    from logitshape.export.scoring import write_query
+    from logitshape.export.statement import write_query
 
-    return write_query(obj, parts, dialect, _names("keep", keep))
+    return write_query(
+        obj, parts, dialect, _names("keep", keep), reason_columns(reasons, "reasons", 0)
+    )
 
 
 def _names(parameter: str, given: object) -> list[str]:

@@ -1,7 +1,8 @@
-"""What can be exported: fitted selectors, then at most one model, that fit each other."""
+"""What can be exported: a scorecard, or fitted selectors and then at most one model."""
 
 from typing import Any
 
+from logitshape.credit.card import Scorecard
 from logitshape.errors import ExportError, ParameterError
 from logitshape.fitted import fitted, leaves
 from logitshape.inference.fitted_model import FittedModel
@@ -10,9 +11,13 @@ from logitshape.selection.fitted_selector import FittedSelector
 from logitshape.selector import TransformSelector
 from logitshape.shape_model import ShapeModel
 
+Exportable = FittedModel | FittedSelector | Scorecard
 
-def exportable(obj: Any) -> FittedModel | FittedSelector:
+
+def exportable(obj: Any) -> Exportable:
     """Give the fit, whose design has a stage for every step, or say why there is no export."""
+    if type(obj) is Scorecard:
+        return obj
     steps = list(leaves(obj))
     if not steps:
         raise ExportError("The Pipeline holds no TransformSelector or LogisticModel.")

@@ -16,6 +16,7 @@ class Traits:
     # A label in that form: from its text, and from the hexadecimal digits of its bytes.
     exact_label: str = "x"
     hex_label: str | None = None
+    label_text: str = "x"  # the latter as text again
     encoding: str = "utf-8"
     prefix: Literal["", "N"] = ""
 
@@ -43,6 +44,7 @@ _SPARK = Traits(
     "CAST(CAST(x AS STRING) AS BINARY)",
     "CAST(x AS BINARY)",
     "UNHEX(x)",
+    "CAST(x AS STRING)",
     nan=_NAN,
     asinh=True,
     bad_name=r"\x00|\$\{",  # Spark substitutes variables before it reads any quotes
@@ -51,7 +53,11 @@ _SPARK = Traits(
 TRAITS = {
     "athena": _TRINO,
     "bigquery": Traits(
-        "CAST(CAST(x AS STRING) AS BYTES)", "CAST(x AS BYTES)", "FROM_HEX(x)", asinh=True
+        "CAST(CAST(x AS STRING) AS BYTES)",
+        "CAST(x AS BYTES)",
+        "FROM_HEX(x)",
+        "CAST(x AS STRING)",
+        asinh=True,
     ),
     "databricks": _SPARK,
     "duckdb": Traits('CAST(x AS TEXT) COLLATE "C"', nan=_NAN, days=_DAYS, asinh=True),
@@ -59,6 +65,7 @@ TRAITS = {
         "CAST(CONVERT(x USING utf8mb4) AS BINARY)",
         "CONVERT(x USING utf8mb4)",
         "UNHEX(x)",
+        "CONVERT(x USING utf8mb4)",
         infinity=None,
         stores_nan=False,
         stray_text="CHARSET(x) <> 'binary' AND NOT "
@@ -72,6 +79,7 @@ TRAITS = {
         "UTL_I18N.STRING_TO_RAW(x, 'AL32UTF8')",
         "UTL_I18N.STRING_TO_RAW(x, 'AL32UTF8')",
         "HEXTORAW(x)",
+        "UTL_I18N.RAW_TO_CHAR(x, 'AL32UTF8')",
         double="BINARY_DOUBLE",
         far_constant="TO_BINARY_DOUBLE(x)",
         infinity="BINARY_DOUBLE_INFINITY",
@@ -94,6 +102,7 @@ TRAITS = {
         "TO_BINARY(CAST(x AS VARCHAR), 'UTF-8')",
         "TO_BINARY(x, 'UTF-8')",
         "TO_BINARY(x, 'HEX')",
+        "TO_VARCHAR(x, 'UTF-8')",
         nan=_NAN,
         asinh=True,
         log10=False,
@@ -113,6 +122,7 @@ TRAITS = {
         "CAST(CAST(x AS NVARCHAR(MAX)) AS VARBINARY(MAX))",
         "CAST(x AS VARBINARY(MAX))",
         "CONVERT(VARBINARY(MAX), x, 2)",
+        "CAST(x AS NVARCHAR(MAX))",
         encoding="utf-16-le",
         prefix="N",
         infinity=None,
