@@ -12,6 +12,7 @@ nav:
       - From assumptions to a validated model: guide-model.md
       - Pipelines: guide-pipelines.md
       - Odds ratios and the HTML report: guide-report.md
+      - Scorecards, reasons and monitoring: guide-credit.md
       - Plots: gallery.md
       - Export to JSON and SQL: export.md
       - Data that outgrows memory: guide-large-data.md
