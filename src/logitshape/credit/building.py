@@ -28,7 +28,7 @@ from logitshape.errors import DataWarning, InputError, ParameterError, listing, 
 from logitshape.fitted import fitted
 from logitshape.inference.fitted_model import FittedModel
 from logitshape.inspection.features import read_weights
-from logitshape.metrics.ranking import Ranking
+from logitshape.metrics.roc import Roc
 
 _PRICE = 5e-4  # a band has to recover this share of the variance of the score
 _LEAST_WEIGHT = 0.1  # of a row whose class is all but certain, against the average row
@@ -225,7 +225,7 @@ class _Builder:
         def auc(scores: Floats) -> float:
             risk, places = np.unique(-scores, return_inverse=True)
             totals = np.array([np.bincount(places, weights) for weights in (events, others)])
-            return Ranking(risk, totals[0], totals[1], places).auc
+            return Roc(risk, totals[0], totals[1], places).auc
 
         def log_loss(scores: Floats) -> float:
             logits = self.scale.log_odds(scores)
