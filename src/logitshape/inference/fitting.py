@@ -21,6 +21,7 @@ from logitshape.metrics.predictions import Predictions
 from logitshape.solver.firth import solve_firth
 from logitshape.solver.partitioned import Partitioned
 from logitshape.solver.problem import Problem, Solution
+from logitshape.solver.profile_limits import profile_limits
 from logitshape.solver.solve import solve
 from logitshape.solver.threads import sweeping
 from logitshape.solver.whitening import whitened_design
@@ -165,8 +166,5 @@ def _fit_firth(problem: Problem, confidence: float | None) -> _Estimate:
         return _Estimate(Method.FIRTH, fit, equation)
     contrasts = uncentring(equation.centre).T @ fit.basis.to_centred(equation.centre)
     z = float(ndtri(0.5 + confidence / 2))
-    limits = [
-        penalised.interval(fit.coef, contrast, z) if contrast.any() else (np.nan, np.nan)
-        for contrast in contrasts
-    ]
-    return _Estimate(Method.FIRTH, fit, equation, profile=np.array(limits).T)
+    limits = profile_limits(penalised, fit.coef, contrasts, z)
+    return _Estimate(Method.FIRTH, fit, equation, profile=limits)

@@ -1,6 +1,8 @@
-"""Firth's (1993) penalised likelihood for two classes, and its profile intervals."""
+"""Firth's (1993) penalised likelihood for two classes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -12,9 +14,7 @@ from logitshape.solver.whitening import row_blocks, whitened_design
 
 # The curvature may be approximate, so the last step does not square what is left.
 _ENOUGH = np.array([1e-16])
-_ENOUGH_ON_PROFILE = np.array([1e-9])
 _EXACT_WORK = 3e7  # rows times terms cubed, up to which the exact curvature pays
-_MAX_TRIALS = 60
 
 
 @dataclass(frozen=True)
@@ -24,77 +24,53 @@ class Firth(Objective):
     likelihood: Binary
 
     def derivatives(self, coef: Floats) -> Derivatives:
+        return self._with_leverages(coef)[0]
+
+    def _with_leverages(self, coef: Floats) -> tuple[Derivatives, Floats]:
         value, gradient, information = self.likelihood.derivatives(coef)
-        values, vectors = np.linalg.eigh(information[0])
-        if not values[0] > 1e-15 * values[-1]:
-            return Derivatives(np.array([-np.inf]), 0 * gradient, np.eye(len(values))[None])
-        root = (vectors / np.sqrt(values)).T
         size, count = self.likelihood.shared.shape
-        exact = count * size**3 <= _EXACT_WORK
-        bound, extra, third = information[0], np.zeros((size, size)), np.zeros((size, size**2))
+        leverages = np.zeros(count)
+        values, vectors = np.linalg.eigh(np.nan_to_num(information[0]))
+        if not values[0] > 1e-15 * values[-1]:
+            return Derivatives(np.array([-np.inf]), 0 * gradient, np.eye(size)[None]), leverages
+        root, exact = (vectors / np.sqrt(values)).T, count * size**3 <= _EXACT_WORK
+        bound, extra = information[0], np.zeros((size, size))
+        third = np.zeros((size, size**2 * exact))
         for rows in row_blocks(count, size**2 // 8 if exact else size // 4):
             terms = self.likelihood.shared[:, rows]
             _, right, wrong = (part[0] for part in row_losses(self.likelihood.margins(coef, rows)))
             variance, tilt = right * wrong, self.likelihood.sign[0, rows] * (wrong - right)
-            turned = root @ terms * np.sqrt(variance * self.likelihood.weights[0, rows])
-            leverage = np.einsum("ij,ij->j", turned, turned)
+            turned, working = root @ terms, variance * self.likelihood.weights[0, rows]
+            leverages[rows] = leverage = np.einsum("ij,ij->j", turned, turned) * working
             gradient += terms @ (leverage * tilt) / 2
-            bound = bound + (terms * (leverage * variance)) @ terms.T
+            scaled = terms * np.sqrt(leverage * variance)
+            bound = bound + scaled @ scaled.T
             if exact:
                 extra -= (terms * (leverage * tilt**2)) @ terms.T
-                third += (terms * tilt) @ (turned[:, None] * turned).reshape(size**2, -1).T
+                squares = (turned[:, None] * turned).reshape(size**2, -1)
+                third += (terms * (tilt * working)) @ squares.T
         # `bound` holds the leverages fixed. Unlike the exact curvature it is always positive.
         curvature = bound + (extra + third @ third.T) / 2
         if not exact or np.linalg.eigvalsh(root @ curvature @ root.T)[0] < 0.01:
             curvature = bound
-        return Derivatives(value + np.log(values).sum() / 2, gradient, curvature[None])
+        value += np.log(values).sum() / 2
+        return Derivatives(value, gradient, curvature[None]), leverages
 
-    def interval(self, coef: Floats, contrast: Floats, z: float) -> tuple[float, float]:
-        """Give the values of ``contrast @ coef`` where the profile has fallen by z squared / 2."""
-        length = float(np.hypot.reduce(contrast))
-        axis, top = contrast / length, self.derivatives(coef[None])
-        with np.errstate(all="ignore"):
-            below, above = (self._reach(coef, top, side * axis, z) for side in (-1, 1))
-        middle = float(axis @ coef)
-        return length * (middle - below), length * (middle + above)
+    def with_fixed_leverages(self, coef: Floats) -> Callable[[Floats], tuple[float, Floats]]:
+        """Give the value and gradient of a cheap function that touches this one at `coef`.
 
-    def _reach(self, coef: Floats, top: Derivatives, axis: Floats, z: float) -> float:
-        """Find how far along `axis` the root of twice the fall reaches `z` (Newton, bracketed)."""
-        across = np.linalg.qr(axis[:, None], mode="complete")[0][:, 1:]
-        path = np.linalg.solve(top.information[0], axis)
-        distance, inside, outside = z * float(np.sqrt(axis @ path)), 0.0, np.inf
-        anchor, path = coef, path / (axis @ path)
-        for _ in range(_MAX_TRIALS):
-            start = anchor + (distance - inside) * path
-            plane, origin = _Plane(self, start, across), np.zeros((1, across.shape[1]))
-            position, converged = maximize(plane, origin, _ENOUGH_ON_PROFILE)
-            best = start + position @ across.T
-            at = self.derivatives(best)
-            root = np.sqrt(2 * max(top.value[0] - at.value[0], 0.0))
-            change = (z - root) * root / -(at.gradient[0] @ axis)
-            if converged[0] and abs(z - root) < 1e-4:
-                return float(distance + change)
-            if root < z:
-                anchor, path, inside = best[0], (best[0] - anchor) / (distance - inside), distance
-            else:
-                outside = distance
-            distance += change
-            if not inside < distance < min(outside, 3 * inside or np.inf):
-                distance = min((inside + outside) / 2, 3 * inside or np.inf)
-        return np.nan
+        It is the likelihood with half of each row's leverage added to either class.
+        """
+        (at, leverages), plain = self._with_leverages(coef[None]), self.likelihood
+        terms, sign, weights = plain.shared, plain.sign[0], plain.weights[0] + leverages
 
+        def evaluate(coef: Floats, level: float = 0.0) -> tuple[float, Floats]:
+            margins = coef @ terms * sign
+            level -= margins @ leverages / 2
+            loss, _, wrong = row_losses(margins)
+            return level - loss @ weights, terms @ (sign * (wrong * weights - leverages / 2))
 
-@dataclass(frozen=True)
-class _Plane(Objective):
-    """`objective` at ``origin + span @ position``, as a function of the position."""
-
-    objective: Objective
-    origin: Floats
-    span: Floats
-
-    def derivatives(self, coef: Floats) -> Derivatives:
-        value, gradient, information = self.objective.derivatives(self.origin + coef @ self.span.T)
-        return Derivatives(value, gradient @ self.span, self.span.T @ information @ self.span)
+        return partial(evaluate, level=at.value[0] - evaluate(coef)[0])
 
 
 def solve_firth(problem: Problem) -> tuple[Solution, Firth]:
