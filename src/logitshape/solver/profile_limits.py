@@ -115,6 +115,8 @@ def _bracketed(firth: Firth, coef: Floats, top: Derivatives, axis: Floats, z: fl
             return float(distance + change)
         if root < z:
             anchor, path, inside = best[0], (best[0] - anchor) / (distance - inside), distance
+            if inside > 0.999 * outside and z - root > 0.01:
+                outside = np.inf  # it was judged on a lower one of several maxima
         else:
             outside = distance
         distance += change
