@@ -43,7 +43,9 @@ def profile_limits(firth: Firth, coef: Floats, contrasts: Floats, z: float) -> F
     def reach(axis: Floats) -> float:
         if (found := _walk(rough, start, axis, floor, _ROUGHLY)) is not None:
             found = _walk(exact, exact(start, found), axis, floor, enough, _NEAR)
-        return _bracketed(firth, coef, top, axis, z) if found is None else axis @ (found - coef)
+        if found is None:
+            return _bracketed(firth, coef, top, axis, z)
+        return float(axis @ (found - coef))
 
     limits = np.full((2, len(contrasts)), np.nan)
     with np.errstate(all="ignore"):
@@ -66,7 +68,7 @@ def _walk(
     Gives None if the steps do not settle, or if one is longer than the `longest`.
     """
     for _ in range(_MAX_STEPS):
-        room = 2 * (at.value - floor) + at.gradient @ at.inverse @ at.gradient
+        room = 2 * (at.value - floor) + float(at.gradient @ at.inverse @ at.gradient)
         pull = at.gradient + axis * np.sqrt(max(room, 0.0) / (axis @ at.inverse @ axis))
         step = at.inverse @ pull
         if not (length := step @ pull) < longest:
