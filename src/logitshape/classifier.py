@@ -1,16 +1,20 @@
 """What the package's classifiers share: predictions and a summary from one `FittedModel`."""
 
 from collections.abc import Hashable
+from copy import copy
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
 from logitshape._arrays import Floats
-from logitshape.data.table import Table, read_table
-from logitshape.data.training import Outcome
+from logitshape.data.lazy import Partition, map_tables, read_partitions
+from logitshape.data.table import Table, is_lazy, read_table
+from logitshape.data.training import Outcome, read_outcome
 from logitshape.design.spec import describe_gaps
 from logitshape.errors import InputError, check_fraction
 from logitshape.inference.equation import probabilities
@@ -20,7 +24,10 @@ from logitshape.metrics.predictions import class_array, predicted_codes, sorted_
 
 
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """A subclass fits a `FittedModel`, and installs it."""
+    """A subclass fits a `FittedModel`, and installs it.
+
+    Predictions for Dask data are lazy. Those for a Dask DataFrame are a frame with its index.
+    """
 
     threshold: float
     reference: Hashable
@@ -48,23 +55,40 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Give the whole read-out: text when printed, tables in a notebook."""
         return Summary(self._fitted)
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any) -> Any:
         """Give each class's probability, in shape (rows, classes)."""
+        if is_lazy(X):
+            return self._lazily("predict_proba", X)
         return self._by_class(probabilities(self._read(X))).T
 
-    def decision_function(self, X: Any) -> Floats:
+    def decision_function(self, X: Any) -> Any:
         """Give the log-odds of ``classes_[1]``, or of each class against the reference."""
+        if is_lazy(X):
+            return self._lazily("decision_function", X)
         log_odds = self._read(X)
         reference = np.where(np.isnan(log_odds[0]), np.nan, 0.0)
         scores = self._by_class(np.vstack((reference, log_odds)))
         return np.asarray(scores[1] - scores[0]) if len(scores) == 2 else scores.T
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: Any) -> Any:
         """Give the event from `threshold` up; of more than two classes, the likeliest."""
+        if is_lazy(X):
+            return self._lazily("predict", X)
         proba = probabilities(self._read(X, complete=True))
         threshold = check_fraction("threshold", self.threshold, closed=True)
         positions = np.argsort(self._by_class(np.arange(len(proba))))
         return np.asarray(self.classes_[positions[predicted_codes(proba, threshold)]])
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Give the share of rows whose class is predicted."""
+        if not is_lazy(X):
+            return float(super().score(X, y, sample_weight))
+        right, total = read_partitions(X, y, sample_weight).total(partial(_hits, self))
+        return float(right / total)
+
+    def _lazily(self, method: str, X: Any) -> Any:
+        # A later fit must not change what has been asked of this one.
+        return map_tables(X, partial(_predicted, copy(self), method))
 
     def _read(self, X: Any, *, complete: bool = False) -> Floats:
         design = self._fitted.design
@@ -85,3 +109,20 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Reorder rows that start with the reference to follow `classes_`."""
         classes = self._state.classes
         return rows[[classes.index(label) for label in sorted_classes(classes)]]
+
+
+def _predicted(model: Classifier, method: str, table: Table) -> Any:
+    values = getattr(model, method)(table.native)
+    if not isinstance(table.native, pd.DataFrame):
+        return values
+    # Dask can reorder rows between two computations, and only the index then pairs them.
+    if values.ndim == 1:
+        return pd.Series(values, table.native.index, values.dtype)
+    return pd.DataFrame(values, table.native.index, model.classes_)
+
+
+def _hits(model: Classifier, part: Partition) -> tuple[float, float]:
+    outcome = read_outcome(part.y, part.sample_weight, "frequency", beside=part.table)
+    observed = class_array(outcome.classes)[outcome.labels.codes[outcome.rows]]
+    right = model.predict(part.table.native)[outcome.rows] == observed
+    return float(outcome.row_weights() @ right), float(outcome.totals.sum())

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,18 +12,22 @@ from sklearn.utils import column_or_1d
 from logitshape._arrays import Floats
 from logitshape.classifier import Classifier
 from logitshape.data.codes import read_special
+from logitshape.data.lazy import lazy_layout
 from logitshape.data.schema import Schema
-from logitshape.data.table import Table
-from logitshape.data.training import Outcome, read_training
+from logitshape.data.table import Table, is_lazy
+from logitshape.data.training import read_training
+from logitshape.data.weights import Weighting
+from logitshape.design.groups import Tabled
 from logitshape.design.spec import DesignSpec
 from logitshape.errors import FitWarning, check_fraction, warn
-from logitshape.inference.cases import describe_sample, require_room
-from logitshape.inference.equation import probabilities
+from logitshape.inference.cases import require_room
+from logitshape.inference.equation import Equation, probabilities
 from logitshape.inference.fitted_model import FittedModel, Method
 from logitshape.inference.shapes import pair_table, shape_report, shape_table
-from logitshape.metrics.calibration import HosmerLemeshow
-from logitshape.metrics.classification import ClassificationTable
+from logitshape.inference.tables import count_tables
+from logitshape.inference.training_sets import HeldTraining, LazyTraining, Observed, Training
 from logitshape.metrics.predictions import Predictions, reference_first
+from logitshape.smoothing.partitioned import Blocks
 from logitshape.smoothing.planning import Plan, cell_positions, knots_allowed, learn_cells
 from logitshape.smoothing.search import search
 from logitshape.smoothing.stating import state
@@ -117,7 +122,7 @@ class ShapeModel(Classifier):
 
         Parameters
         ----------
-        X : array, sparse matrix, or pandas or polars DataFrame
+        X : array, sparse matrix, or pandas, polars or Dask DataFrame
         y : array or Series
             Class labels. Rows with none are left out.
         sample_weight : array or Series, optional
@@ -125,30 +130,45 @@ class ShapeModel(Classifier):
         """
         check_fraction("threshold", self.threshold, closed=True)
         check_fraction("confidence", self.confidence)
-        if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
-            y = column_or_1d(y, warn=True)
-        fitted = self._fit_table(*read_training(X, y, sample_weight, self.weighting))
+        fitted = self._fit_training(*self._read_training(X, y, sample_weight))
         if problems := fitted.problems():
             warn(" ".join(problems), FitWarning)
         return self._install(fitted)
 
-    def _fit_table(self, table: Table, outcome: Outcome) -> FittedModel:
-        classes = reference_first(outcome.classes, self._reference(outcome))
+    def _read_training(self, X: Any, y: Any, weights: Any) -> tuple[Training, tuple[Hashable, ...]]:
+        """Give the training set, and its classes with the reference first."""
+        if is_lazy(X):
+            special = read_special(self.special, layout := lazy_layout(X))
+            binned = {j: special.get(j, ()) for j in range(len(layout.names))}
+            training = LazyTraining.read((X, y, weights), self.weighting, binned)
+            return training.evened(), reference_first(training.classes, self.reference)
+        if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
+            y = column_or_1d(y, warn=True)
+        table, outcome = read_training(X, y, weights, self.weighting)
+        return HeldTraining(table, outcome), reference_first(
+            outcome.classes, self._reference(outcome)
+        )
+
+    def _fit_training(self, training: Training, classes: tuple[Hashable, ...]) -> FittedModel:
+        table, sampling = training.table, training.weighting.sampling
         special, n_knots = read_special(self.special, table), knots_allowed(table, len(classes))
-        columns = range(len(table.names))
-        groups = tuple(learn_cells(table, j, outcome, special.get(j, ()), n_knots) for j in columns)
-        design = DesignSpec(Schema.of(table), groups, by_name=True)
+        groups = tuple(
+            training.learn(j, partial(learn_cells, codes=special.get(j, ()), n_knots=n_knots))
+            for j in range(len(table.names))
+        )
+        design = DesignSpec(Schema.of(training.layout), groups, by_name=True)
         require_room(design, len(classes) - 1)
         plan = Plan.of(groups, table, self.monotone, self.interactions)
-        codes, sampling = outcome.labels.recode(classes)[outcome.rows], outcome.weighting.sampling
-        positions = cell_positions(groups, table, outcome.rows)
-        rows = Block(positions, codes, outcome.row_weights(), len(classes), sampling)
+        sample = training.sample(classes, np.empty(0))
+        blocks = training.parts.map(partial(_block, groups, classes, training.weighting))
+        rows = Blocks(blocks, sample.totals)
         found = state(rows, plan, search(rows, plan, verbose=self.verbose), sandwich=sampling)
-        design = replace(design, groups=found.groups)
-        sample = describe_sample(outcome, classes, found.equation.centre)
-        proba = probabilities(found.equation.by_groups(design, table)[:, outcome.rows])
-        weights = None if outcome.weights is None else rows.weights
-        predictions = Predictions(classes, codes, proba, weights)
+        design, sample = (
+            replace(design, groups=found.groups),
+            replace(sample, means=found.equation.centre),
+        )
+        predict = partial(_predict, design, found.equation, classes, training.weighting)
+        tables = count_tables(training.parts.map(predict), classes, float(self.threshold))
         return FittedModel(
             design=design,
             method=Method.SHAPES,
@@ -160,8 +180,8 @@ class ShapeModel(Classifier):
             converged=found.converged,
             confidence=float(self.confidence),
             profile=None,
-            classification=ClassificationTable.of(predictions, float(self.threshold)),
-            calibration=HosmerLemeshow.of(predictions),
+            classification=tables[0],
+            calibration=tables[1],
             robust=sampling,
             importance=found.importance,
         )
@@ -198,3 +218,23 @@ class ShapeModel(Classifier):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+
+def _block(
+    groups: Sequence[Tabled], classes: Sequence[Hashable], weighting: Weighting, part: Observed
+) -> Block:
+    positions = cell_positions(groups, part.partition.table, part.outcome.rows)
+    codes, weights = part.classes_and_weights(classes, weighting)
+    return Block(positions, codes, weights, len(classes), weighting.sampling)
+
+
+def _predict(
+    design: DesignSpec,
+    equation: Equation,
+    classes: tuple[Hashable, ...],
+    weighting: Weighting,
+    part: Observed,
+) -> Predictions:
+    proba = probabilities(equation.by_groups(design, part.partition.table)[:, part.outcome.rows])
+    codes, weights = part.classes_and_weights(classes, weighting)
+    return Predictions(classes, codes, proba, None if part.outcome.given is None else weights)

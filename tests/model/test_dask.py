@@ -11,7 +11,7 @@ import pytest
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
-from logitshape import LogisticModel, TransformSelector
+from logitshape import LogisticModel, ShapeModel, TransformSelector
 from logitshape.data import ranks
 from logitshape.errors import DataWarning, InputError, ParameterError
 from logitshape.fitted import fitted
@@ -141,6 +141,49 @@ def test_arrays_after_a_selector():
     pipeline = make_pipeline(TransformSelector(), LogisticModel())
     ours = clone(pipeline).fit(da.from_array(X, (400, 1)), y)
     assert_same_model(ours[-1], pipeline.fit(X, y)[-1])
+
+
+@pytest.mark.parametrize(
+    ("settings", "beside"),
+    [
+        ({"special": {"gappy": -1}, "monotone": {"year": 1}}, {}),
+        ({"interactions": [("owner", "year")]}, {"y": "three", "sample_weight": "share"}),
+    ],
+)
+def test_shapes_are_close_to_those_in_memory(settings, beside):
+    model, columns = ShapeModel(**settings), [*GAPPY, "region", "owner"]
+    frame = dd.from_pandas(DATA, 4)
+    frame = frame[frame.index.to_series() >= 400]  # which empties a partition
+    ours, theirs = (fit(model, data, columns, **beside)[0] for data in (frame, DATA[400:]))
+    gaps = ours.predict_proba(frame[columns]).compute() - theirs.predict_proba(DATA[400:][columns])
+    assert np.abs(gaps.to_numpy()).mean() < 0.002
+    assert ours.report_["feature"][0] == theirs.report_["feature"][0] == "gappy"
+    assert ours.statistics_["n"] == pytest.approx(theirs.statistics_["n"])
+
+
+@pytest.mark.parametrize("y", ["y", "three", "owner"])
+def test_predictions_are_lazy_and_keep_the_index(y):
+    columns, frame = ["income", "region"], dd.from_pandas(DATA, 3).shuffle("year")
+    pipeline = make_pipeline(TransformSelector(), LogisticModel()).fit(DATA[columns], DATA[y])
+    with dask.config.set(scheduler=lambda *_, **__: pytest.fail("computed too early")):
+        proba, labels = pipeline.predict_proba(frame[columns]), pipeline.predict(frame[columns])
+    scored = frame.assign(risk=proba[pipeline.classes_[1]], label=labels).compute().sort_index()
+    np.testing.assert_allclose(scored["risk"], pipeline.predict_proba(DATA[columns])[:, 1])
+    assert scored["label"].tolist() == pipeline.predict(DATA[columns]).tolist()
+    ours, theirs = (
+        pipeline.score(d[columns], d[y], sample_weight=d["count"]) for d in (frame, DATA)
+    )
+    assert ours == pytest.approx(theirs)
+
+
+@pytest.mark.parametrize("method", ["predict", "predict_proba", "decision_function"])
+def test_predictions_for_an_array_outlast_a_refit(method):
+    X = DATA[["income", "year"]].to_numpy()
+    model = LogisticModel().fit(X, DATA.y)
+    lazy, expected = (getattr(model, method)(data) for data in (da.from_array(X, (400, 1)), X))
+    model.fit(X, DATA.three)
+    assert (lazy.shape, lazy.dtype) == (expected.shape, expected.dtype)
+    np.testing.assert_array_equal(lazy.compute(), expected)
 
 
 def test_a_code_is_pointed_out():

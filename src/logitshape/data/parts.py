@@ -26,7 +26,7 @@ class Parts(ABC, Generic[T]):
         """Make one pass, and `merge` what `function` gives for the parts."""
 
     def total(self, function: Callable[[T], Sequence[Any]]) -> Sequence[Any]:
-        """Make one pass, and add up each of the things that `function` gives."""
+        """Make one pass, and add up each of the things that `function` gives, if any."""
         return self.reduce(function, _add)
 
 
@@ -80,4 +80,4 @@ def _through(steps: Sequence[Callable[[Any], Any]], value: Any) -> Any:
 
 
 def _add(parts: Sequence[Sequence[Any]]) -> Sequence[Any]:
-    return [sum(addends) for addends in zip(*parts, strict=True)]
+    return [sum(addends) for addends in zip(*filter(len, parts), strict=True)]

@@ -18,6 +18,8 @@ _Span = tuple[int, float, float]  # a sample, and the ends of a run of its bins
 
 _BINS = 8192
 _FINER_BINS = 1 << 17
+_EVEN_VALUES = 1 << 16
+_CROWD = 0.005
 _MARGIN = 4  # bins opened to each side of a pick, which may move once they are exact
 
 
@@ -51,6 +53,25 @@ def condensed(bins: Bins) -> SortedValues:
     whole = bins.count.round()
     counts = np.where(np.abs(bins.count - whole) < 1e-12 * whole, whole, bins.count)
     return SortedValues(bins.high, counts)
+
+
+def evened(bins: Bins) -> Bins:
+    """Give single values, of about one weight apart from real ties, as a sample would."""
+    if (single := bins.low == bins.high).all():
+        return bins
+    ties = single & (bins.count > bins.count.sum() / _EVEN_VALUES)
+    ties[[0, -1]] = True
+    ends = np.cumsum(bins.count[~ties])
+    ranks, weight = np.c_[ends - bins.count[~ties], ends].ravel(), ends[-1] / _EVEN_VALUES
+    wanted, edges = (np.arange(_EVEN_VALUES) + 0.5) * weight, np.c_[bins.low, bins.high][~ties]
+    values = np.append(np.interp(wanted, ranks, edges.ravel()), bins.low[ties])
+    weights = np.append(np.full(_EVEN_VALUES, weight), bins.count[ties])
+    return Bins.exact(SortedValues.of(values, weights).distinct())
+
+
+def crowded(sample: SortedValues) -> Floats:
+    """Pick the values that stand for too many rows to be evened."""
+    return sample.values[sample.row_weights > _CROWD * sample.total]
 
 
 def sharpen(

@@ -10,12 +10,13 @@ import numpy as np
 
 from logitshape._arrays import Floats
 from logitshape.data.bins import Bins
-from logitshape.data.census import ColumnCensus
 from logitshape.data.codes import warn_about_codes
 from logitshape.data.lazy import lazy_layout
 from logitshape.data.parts import Partitions
 from logitshape.data.ranks import in_bins, merge_each
 from logitshape.data.schema import Schema
+from logitshape.data.table import Table
+from logitshape.data.training import Outcome
 from logitshape.data.values import SortedValues
 from logitshape.data.weights import Weighting
 from logitshape.design.groups import Group
@@ -29,7 +30,7 @@ from logitshape.inference.cases import (
     terms_ending_in_codes,
 )
 from logitshape.inference.fitted_model import Sample
-from logitshape.inference.lazy_training import LazyTraining, Observed
+from logitshape.inference.training_sets import LazyTraining, Observed
 from logitshape.metrics.predictions import reference_first
 from logitshape.solver.partitioned import Partitioned
 from logitshape.solver.problem import Problem
@@ -60,12 +61,15 @@ def read_lazy_cases(
     layout, drops = lazy_layout(data[0]), rules.missing == "drop"
     filled = range(len(layout.names)) if rules.missing == "indicator" else rules.codes
     binned = {j: rules.codes.get(j, ()) for j in filled}
-    training = LazyTraining.read(data, weighting, binned, complete_only=drops)
+    training = LazyTraining.read(data, weighting, binned, complete_only=drops).exact_at(_middle)
     classes = reference_first(training.classes, reference)
-    groups = (_learn(j, column, rules) for j, column in enumerate(training.exact_at(_middle)))
+    groups = (
+        training.learn(j, partial(_learn, rules, rules.codes.get(j, ())))
+        for j in range(len(layout.names))
+    )
     design = DesignSpec(Schema.of(layout), tuple(groups), complete_only=drops)
     require_room(design, len(classes) - 1)
-    coded = training.parts.map(partial(_code, design, classes, training.census.weighting))
+    coded = training.parts.map(partial(_code, design, classes, training.weighting))
     problem = Partitioned.of(coded.map(attrgetter("problem")))
     moments = problem.moments
     sample = training.sample(classes, moments.terms @ (moments.weights / moments.weights.sum()))
@@ -77,10 +81,10 @@ def _middle(sample: SortedValues) -> Floats:
     return sample.at_rank(max(sample.total - 1, 0) // 2 + np.arange(2))
 
 
-def _learn(j: int, column: ColumnCensus, rules: CodingRules) -> Group:
-    table, outcome = column.stand_in()
-    group: Any = learn_group(table, 0, outcome, replace(rules, codes={0: rules.codes.get(j, ())}))
-    return replace(group, column=j)  # type: ignore[no-any-return]
+def _learn(
+    rules: CodingRules, codes: tuple[float, ...], table: Table, j: int, outcome: Outcome
+) -> Group:
+    return learn_group(table, j, outcome, replace(rules, codes={j: codes}))
 
 
 def _code(

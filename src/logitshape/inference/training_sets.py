@@ -1,20 +1,21 @@
-"""A training set in Dask partitions: the pass that comes before any model's fit."""
+"""A training set as parts: in memory, or in Dask partitions after the pass that counts them."""
 
 import hashlib
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from logitshape._arrays import Floats, Ints
 from logitshape.data.census import ColumnCensus, amounts
 from logitshape.data.labels import Labels
-from logitshape.data.lazy import Partition, read_partitions
-from logitshape.data.parts import Partitions
-from logitshape.data.ranks import Rule, sharpen
-from logitshape.data.table import Kind, Table, read_vector
+from logitshape.data.lazy import Partition, lazy_layout, read_partitions
+from logitshape.data.parts import Partitions, Whole
+from logitshape.data.ranks import Rule, crowded, evened, sharpen
+from logitshape.data.table import Kind, Table, read_table, read_vector
 from logitshape.data.training import (
     Outcome,
     check_classes,
@@ -25,12 +26,14 @@ from logitshape.data.training import (
 )
 from logitshape.data.values import SortedValues
 from logitshape.data.weights import WEIGHTINGS, Weighting
+from logitshape.design.groups import Group
 from logitshape.design.learning import unreadable
 from logitshape.errors import InputError, check_choice, counted
-from logitshape.inference.cases import TOO_FEW_COMPLETE, complete_cases
+from logitshape.inference.cases import TOO_FEW_COMPLETE, complete_cases, describe_sample
 from logitshape.inference.fitted_model import Sample
 
 Codes = Mapping[int, tuple[float, ...]]
+OneColumn = TypeVar("OneColumn", bound=Group)
 
 
 class Observed(NamedTuple):
@@ -60,9 +63,42 @@ class Census:
 
 
 @dataclass(frozen=True)
+class HeldTraining:
+    """A training set in memory, with the methods of one in partitions."""
+
+    table: Table
+    outcome: Outcome
+
+    @property
+    def layout(self) -> Table:
+        """The columns, as they are declared."""
+        return self.table
+
+    @property
+    def parts(self) -> Whole[Observed]:
+        """The rows as one part."""
+        as_given = replace(self.outcome, setting="frequency")
+        return Whole(Observed(Partition(self.table, None, None, None), as_given, 0))
+
+    @property
+    def weighting(self) -> Weighting:
+        """The kind and the scale of the weights."""
+        return self.outcome.weighting
+
+    def learn(self, j: int, learn: Callable[[Table, int, Outcome], OneColumn]) -> OneColumn:
+        """Give column `j` its group."""
+        return learn(self.table, j, self.outcome)
+
+    def sample(self, classes: tuple[Hashable, ...], means: Floats) -> Sample:
+        """Sum up the rows, whose `classes` start with the reference."""
+        return describe_sample(self.outcome, classes, means)
+
+
+@dataclass(frozen=True)
 class LazyTraining:
     """The `parts` of a training set, and their census with weights counted as rows."""
 
+    layout: Table
     parts: Partitions[Observed]
     census: Census
     binned: Codes
@@ -84,7 +120,20 @@ class LazyTraining:
             refuse_stray_classes(y.levels, [sizes.counts[label] for label in y.levels])
         warn_unlabelled(n_unlabelled)
         y, *columns = (column.scaled(census.weighting.scale) for column in (y, *census.columns))
-        return cls(parts, replace(census, y=y, columns=columns), binned)
+        return cls(lazy_layout(data[0]), parts, replace(census, y=y, columns=columns), binned)
+
+    @property
+    def table(self) -> Table:
+        """One row whose columns are of the kinds that the partitions showed."""
+        firsts = [column.stand_in()[0].native[:1] for column in self.census.columns]
+        return read_table(
+            pd.concat(firsts, axis=1).set_axis(self.layout.headers or range(len(firsts)), axis=1)
+        )
+
+    @property
+    def weighting(self) -> Weighting:
+        """The kind and the scale of the weights."""
+        return self.census.weighting
 
     @property
     def classes(self) -> tuple[Hashable, ...]:
@@ -94,25 +143,38 @@ class LazyTraining:
         with_gaps = self.census.y.kind is Kind.NUMBER and self.census.tally[2]
         return tuple(map(int, levels) if with_gaps else levels)
 
-    def exact_at(self, rule: Rule) -> list[ColumnCensus]:
-        """Give the columns, with bins so fine that the `rule` picks what it would from the rows."""
+    def exact_at(self, rule: Rule) -> "LazyTraining":
+        """Make the bins so fine that the `rule` picks what it would from the rows."""
         columns = list(self.census.columns)
         binned = {j: codes for j, codes in self.binned.items() if len(columns[j].bins.low)}
-        samples = self.parts.map(partial(_amounts, binned, self.census.weighting))
+        samples = self.parts.map(partial(_amounts, binned, self.weighting))
         finer = sharpen(samples, [columns[j].bins for j in binned], rule)
         for j, bins in zip(binned, finer, strict=True):
             columns[j] = replace(columns[j], bins=bins)
-        return columns
+        return replace(self, census=replace(self.census, columns=columns))
+
+    def evened(self) -> "LazyTraining":
+        """Let each column's numbers stand for equal shares of the rows, as a sample's would."""
+        columns = [replace(c, bins=evened(c.bins)) for c in self.exact_at(crowded).census.columns]
+        return replace(self, census=replace(self.census, columns=columns))
+
+    def learn(self, j: int, learn: Callable[[Table, int, Outcome], OneColumn]) -> OneColumn:
+        """Give column `j` the group that its stand-in gets."""
+        table, outcome = self.census.columns[j].stand_in()
+        return replace(learn(table, 0, outcome), column=j)  # type: ignore[type-var]
 
     def sample(self, classes: tuple[Hashable, ...], means: Floats) -> Sample:
         """Sum up the rows, whose `classes` start with the reference."""
-        y, weighting = self.census.y, self.census.weighting
+        y, weighting = self.census.y, self.weighting
         n_rows, n_incomplete, n_unlabelled = self.census.tally.tolist()
         # Dask need not keep the order of the rows, so only their sums can identify them.
         sums = " ".join(f"{total:.10g}" for total in sorted(y.counts.values()))
         digest, totals = hashlib.sha256(sums.encode()).hexdigest(), [y.counts[c] for c in classes]
         rows = (np.array(totals), n_rows, n_incomplete, n_unlabelled, digest, means)
         return Sample(y.name, classes, *rows, weighting.setting, weighting.sampling)
+
+
+Training = HeldTraining | LazyTraining
 
 
 def _observe(complete_only: bool, part: Partition) -> Observed:
