@@ -170,6 +170,7 @@ def test_what_the_model_refuses_has_no_line():
             {},
             "'use:age'.*interactions=None",
         ),
+        (LogisticModel(), Y, {"pdo": Y}, "takes no outcome"),
         (LogisticModel(), Y, {"pdo": 0}, "pdo must be"),
         (LogisticModel(), Y, {"pdo": 9e8}, "smaller pdo"),
         (LogisticModel(), Y, {"base": 600}, "base must be"),

@@ -13,7 +13,7 @@ from logitshape._arrays import Floats, Ints
 _PIECES = 50  # of equal weight, each of which offers its roundest number as an edge
 _TAILS = (0.002, 0.005, 0.01, 0.99, 0.995, 0.998)
 _FEW_VALUES = 5  # a flag or a short scale keeps every value apart, however rare
-_UGLINESS = 3.0  # the price of one more digit in an edge, in bands
+_UGLINESS = 3.0  # the price, in bands, of one more digit in an edge
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,11 @@ class Bands:
 
     def locate(self, values: Floats) -> Ints:
         """Give each value's cell."""
-        cells = np.searchsorted(self.edges, values, "right")
+        # With so few edges, counting is several times quicker than a binary search.
+        passed = np.zeros(len(values), np.min_scalar_type(len(self.edges)))
+        for edge in self.edges:
+            passed += values >= edge
+        cells = passed.astype(np.intp)
         for edge, twin in self.twins.items():
             cells[values == twin] = self.edges.index(edge) + 1
         for cell, code in enumerate(self.codes, len(self.edges) + 1):
@@ -94,7 +98,7 @@ def _candidates(distinct: Floats, mass: Floats) -> tuple[tuple[float, ...], floa
 
 
 def _as_typed(value: float) -> Decimal:
-    """Give the number that was meant, without the last digits that float32 or arithmetic adds."""
+    """Give the number that was meant, without the last digits that float32 adds."""
     short = float(f"{value:.6g}")
     if value % 1 and float(np.float32(short)) == value:
         return Decimal(repr(short))

@@ -99,6 +99,8 @@ def _read_scale(pdo: Any, base: Any) -> Scale:
     def is_number(value: Any, least: float) -> bool:
         return isinstance(value, Real) and least < float(value) < MOST_POINTS
 
+    if np.ndim(pdo):
+        raise ParameterError("A scorecard takes no outcome: call scorecard(model, X, pdo=20).")
     if not is_number(pdo, 1 / MOST_POINTS):
         raise ParameterError(f"pdo must be a positive number of points; got {pdo!r}.")
     pair = isinstance(base, tuple | list) and len(base) == 2
