@@ -141,6 +141,13 @@ def test_columns_are_picked_by_name(name, as_library):
         card.points(X.drop(columns="age"))
 
 
+def test_a_known_level_in_another_spelling_is_named():
+    model, card = made("shapes")
+    for score in (card.points, model.predict_proba):
+        with pytest.warns(DataWarning, match=r"'home' holds 'Rent ', scored as new"):
+            score(X[:2].assign(home=["Rent ", "tent"]))
+
+
 def test_arrays_single_rows_and_pickles():
     card = scorecard(LogisticModel().fit(NUMBERS.to_numpy(), Y), NUMBERS.to_numpy())
     points = pickle.loads(pickle.dumps(card)).points(NUMBERS.to_numpy())

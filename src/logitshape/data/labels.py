@@ -83,9 +83,19 @@ def spelling_variants(levels: Sequence[Hashable]) -> list[Hashable]:
     """Find the labels that differ from another only in case, spaces, punctuation or type."""
     groups: dict[str, list[Hashable]] = {}
     for level in levels:
-        text = unicodedata.normalize("NFKC", str(level)).casefold()
-        groups.setdefault(_NOISE.sub("", text) or text, []).append(level)
+        groups.setdefault(_bare(level), []).append(level)
     return [level for group in groups.values() if len(group) > 1 for level in group]
+
+
+def respellings(new: Sequence[Hashable], known: Sequence[Hashable]) -> list[Hashable]:
+    """Find the `new` labels that are such a variant of a `known` one."""
+    meant = set(map(_bare, known))
+    return [level for level in new if _bare(level) in meant]
+
+
+def _bare(level: Hashable) -> str:
+    text = unicodedata.normalize("NFKC", str(level)).casefold()
+    return _NOISE.sub("", text) or text
 
 
 def slip(label: Hashable, first: Hashable, second: Hashable) -> str | None:

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from logitshape._arrays import Floats, Ints
-from logitshape.data.labels import Labels
+from logitshape.data.labels import Labels, respellings
 from logitshape.data.table import Table
 from logitshape.design.shape import Shape
-from logitshape.errors import InputError, counted, listing
+from logitshape.errors import DataWarning, InputError, counted, listing, warn
 
 Level = str | bool | int | float
 
@@ -203,11 +203,19 @@ class Levels(Tabled):
 
     def positions(self, rows: Rows) -> Ints:
         labels, known = plain_labels(rows.table, self.column, rows.which), set(self.levels)
-        if self.unseen is None and (new := [v for v in labels.levels if v not in known]):
+        new = [level for level in labels.levels if level not in known]
+        if new and self.unseen is None:
             raise InputError(
                 f"Column {rows.table.names[self.column]!r} holds {listing(new)}, which the model "
                 f"did not see in training; it knows {listing(self.levels)}. Map new levels to "
                 "known ones, or refit with unknown='average'."
+            )
+        if new and (alike := respellings(new, self.levels)):
+            warn(
+                f"Column {rows.table.names[self.column]!r} holds {listing(alike)}, scored as new "
+                "levels. They differ from known ones only in case, spaces or type; spell them "
+                f"as in training: {listing(self.levels)}.",
+                DataWarning,
             )
         return labels.recode(self.levels, unseen=len(self.levels))
 
