@@ -151,7 +151,7 @@ def test_an_id_column_is_refused_by_name():
 def test_screening_changes_neither_the_winners_nor_any_score_that_it_keeps(name, monkeypatch):
     X, y = datasets.numeric(name, complete=True)
     screened = closed_test().fit(X, y)
-    monkeypatch.setattr(adjusted, "_SOME_ROWS", len(X))
+    monkeypatch.setattr(adjusted, "_FEW_ROWS", len(X))
     full = closed_test().fit(X, y)
     assert screened.selected_ == full.selected_
     both = screened.report_.merge(full.report_, on=["feature", "transform"])

@@ -1,13 +1,13 @@
 """Choosing each form with all other predictors in the model (Sauerbrei and Royston, 1999)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from itertools import product
 
 import numpy as np
 
-from logitshape._arrays import Floats, Mask
+from logitshape._arrays import Floats
+from logitshape.backends.refit import solve_with
 from logitshape.data.codes import without_codes
 from logitshape.data.table import Table
 from logitshape.data.training import Outcome
@@ -19,176 +19,177 @@ from logitshape.selection.results import DROPPED, Selection
 from logitshape.selection.screening import Screen
 from logitshape.selection.search import read_column, reference_position
 from logitshape.selection.settings import Settings
-from logitshape.selection.trials import PERFECT, Job, Points, Trial, run_trials
-from logitshape.selection.whole_rows import ClassPair, Terms, class_pairs, column_terms
-from logitshape.solver.family import Adjusters
+from logitshape.selection.surroundings import Design, PresentFit, Rivals, Surroundings
+from logitshape.selection.trials import Trial, pooled
+from logitshape.selection.whole_rows import Terms, class_pairs, column_terms
 from logitshape.solver.threads import one_blas_thread
-from logitshape.transforms.form import Form
+from logitshape.solver.whitening import row_blocks
 
 MAX_CYCLES = 5
-_SOME_ROWS, _MANY_ROWS = 2_000, 100_000
-_FEW_CANDIDATES, _MANY_CANDIDATES = 8, 20
-# Screening lets through what could win, or for the report, all that could be a near tie.
-_COULD_WIN, _COULD_TIE = 1.0, 3.0
-
-
-@dataclass
-class _PairFit:
-    """A pair of classes, and the log-odds of the present model if that is plain."""
-
-    pair: ClassPair
-    linear: Floats | None = None
-
-    def adopt(self, keep: Mask, sample: Points | None, trial: Trial) -> Points | None:
-        """Make a trial the present fit, and give the sample that starts from it."""
-        if trial.linear is None or sample is None or sample.adjusters is None:
-            self.linear = None
-            return sample
-        start = trial.linear()
-        if keep.all():
-            self.linear = start
-        elif self.linear is not None:
-            self.linear[keep] = start
-        adjusters = Adjusters.of(sample.adjusters.raw, start, sample.sign, sample.weights)
-        return replace(sample, adjusters=adjusters)
+_FEW_ROWS = 2_000  # up to here, the report has every candidate's scores
+_FEW_CANDIDATES = 8
 
 
 class _Search:
-    """The model as it stands: each column's terms, and the fit of each pair of classes."""
+    """The model as it stands: each column's chosen form, and the fit of each pair of classes."""
 
     def __init__(
-        self,
-        table: Table,
-        outcome: Outcome,
-        columns: dict[int, Column],
-        settings: Settings,
-        winners_only: bool,
+        self, table: Table, outcome: Outcome, columns: dict[int, Column], settings: Settings
     ) -> None:
-        self.columns, self.settings, self.winners_only = columns, settings, winners_only
+        self.columns, self.settings = columns, settings
         self.chosen = dict.fromkeys(columns, "identity")
         self.terms_of = partial(column_terms, table, outcome=outcome, settings=settings)
-        self.terms = {j: self.terms_of(j) for j in columns}
+        self.design = Design({j: self.terms_of(j) for j in columns}, settings.interactions)
         self.values = {
             j: without_codes(table.floats(j)[outcome.rows], column.codes)
             for j, column in columns.items()
             if not column.obstacle
         }
-        self.pairs = class_pairs(outcome, reference_position(outcome, settings))
-        self.fits = {event: self._started(pair) for event, pair in self.pairs.items()}
-
-    def _others(self, j: int | None) -> list[Floats]:
-        pairs = (pair for pair in self.settings.interactions if j not in pair)
-        products = [
-            a * b for pair in pairs for a, b in product(*(self.terms[i].main for i in pair))
-        ]
-        return [term for i, terms in self.terms.items() if i != j for term in terms.all] + products
-
-    def _started(self, pair: ClassPair) -> _PairFit:
-        """Drop, once for all, the rows that categories separate, and fit the linear model."""
-        fixed = [
-            term
-            for j, terms in self.terms.items()
-            for term in (terms.indicators if j in self.values else terms.all)
-        ]
-        if fixed and (found := pair.solve(pair.stack(fixed)).separation):
-            pair = pair if found.separated.all() else pair.at(~found.separated)
-        terms = pair.stack(self._others(None))
-        fit = pair.solve(terms)
-        return _PairFit(pair, fit.linear(terms) if fit.separation is None else None)
+        pairs = class_pairs(outcome, reference_position(outcome, settings))
+        self.fits = {event: PresentFit(pair, self.design) for event, pair in pairs.items()}
 
     def order(self) -> list[int]:
         """Give the fixed columns, the others by ascending drop-one p-value, and then the rest."""
 
         def likelihood_without(j: int) -> float:
             # All tests have the same degrees of freedom, so the likelihood decides.
-            terms = [*self._others(j), *self.terms[j].indicators]
-            fits = (fit.pair.solve(fit.pair.stack(terms)) for fit in self.fits.values())
-            return round(sum(fit.log_likelihood for fit in fits), 6)
+            marks = self.design.columns[j].indicators
+            rough = 0.1 + 1e-5 * len(self.values[j])
+            rivals = self._on_all_rows(j, marks, [range(len(marks))])
+            return round(
+                sum(pair.trials([0], enough=rough)[0].log_likelihood for pair in rivals), 6
+            )
 
         fixed = self.settings.fixed
         order = sorted(self.values, key=lambda j: -np.inf if j in fixed else likelihood_without(j))
-        rest = (j for j in self.columns if j not in self.values and self.terms[j].all)
+        rest = (j for j, terms in self.design.columns.items() if terms.all and j not in self.values)
         return order + list(filter(self.settings.may_drop, rest))
 
     def screens(self, j: int) -> bool:
-        """Say whether fitting all of column `j`'s candidates would take too long."""
-        if j not in self.values or self.settings.partners(j):
-            return False
-        rows, count = len(self.values[j]), len(self.columns[j].candidates)
-        costly = rows > _MANY_ROWS or (rows > _SOME_ROWS and count > _MANY_CANDIDATES)
+        """Say whether one step can tell which of column `j`'s candidates are hopeless."""
+        column, settings = self.columns[j], self.settings
         # One step predicts the likelihood, which the RSS follows only roughly.
-        able = self.settings.external is None and self.settings.criterion.follows_likelihood
+        able = settings.external is None and settings.criterion.follows_likelihood
         # In a short list, such as the classic one, the forms lie too far apart for one step.
-        return able and count > _FEW_CANDIDATES and (costly or self.winners_only)
+        many = len(column.candidates) > _FEW_CANDIDATES and not column.floored
+        return able and many and j in self.values
 
-    def visit(self, j: int, slack: float) -> Selection:
-        """Choose column `j`'s form, and then whether it is to stay at all."""
-        was_dropped = self.chosen[j] == DROPPED
-        if j in self.values:
-            selection = self._choose_form(j, slack)
-        else:
-            selection = self.columns[j].select({}, self.settings)
-        if not self.settings.may_drop(j):
-            return selection
-        if was_dropped and selection.shape is None:
-            self.chosen[j], self.terms[j] = "identity", self.terms_of(j)
-        own, pairs = self.terms[j].all, self.pairs.values()
-        selection = with_drop_test(selection, own, self._others(j), pairs, self.settings)
-        if selection.dropped:
-            self.chosen[j], self.terms[j] = DROPPED, Terms()
-            self.fits = {event: _PairFit(fit.pair) for event, fit in self.fits.items()}
+    def visit(self, j: int, reported: bool) -> Selection:
+        """Choose column `j`'s form, and then whether it is to stay at all.
+
+        Unless the selection is to be `reported`, only its winner is sure to be right.
+        """
+        column, may_drop = self.columns[j], self.settings.may_drop(j)
+        if j not in self.values:
+            return self._test_drop(j, column.select({}, self.settings), "identity")
+        if partners := self._partners(j):
+            column = replace(column, n_partners=len(partners))
+        rivals, trials = self._try_forms(j, column, reported, may_drop)
+        selection = column.select(trials, self.settings)
+        model = selection.winner.model if selection.winner else "identity"
+        if may_drop:
+            return self._test_drop(j, selection, model)
+        if selection.winner and model != self.chosen[j]:
+            self._adopt(
+                j,
+                model,
+                dict(zip(column.events, zip(rivals, trials[model], strict=True), strict=True)),
+            )
         return selection
 
-    def _choose_form(self, j: int, slack: float) -> Selection:
-        """Score column `j`'s candidates beside the other terms, and adopt the winner."""
-        column, values = self.columns[j], self.values[j]
-        partners = [term for i in self.settings.partners(j) for term in self.terms[i].main]
-        column = replace(column, n_partners=len(partners)) if partners else column
-        scored = (values >= column.fences[0]) & (values <= column.fences[1])
-        fits = [self.fits[event] for event in column.events]
-        kept, samples = zip(*(self._sample(j, fit, scored, partners) for fit in fits), strict=True)
+    def _try_forms(
+        self, j: int, column: Column, reported: bool, exact: bool
+    ) -> tuple[list[Rivals], dict[str, Sequence[Trial]]]:
+        """Give a trial for each of column `j`'s models, beside the other terms."""
+        external = self.settings.external
+        solver = partial(solve_with, external) if external else None
+        rivals, models = self._rivals(j, column), list(column.models)
         trials: dict[str, Sequence[Trial]] = {}
-        screen = None
-        while True:
-            if self.screens(j) and (screen is None or screen.present != self.chosen[j]):
-                screen = Screen.of(column, samples, self.chosen[j], self.settings.criterion)
-            settled = trials | (screen.rule_out(trials, slack) if screen else {})
-            forms = {model: form for model, form in column.models.items() if model not in settled}
-            if not forms:
-                return column.select(settled, self.settings)
-            by_pair = [self._trials(sample, list(forms.values())) for sample in samples]
-            trials |= {model: [found[i] for found in by_pair] for i, model in enumerate(forms)}
-            winner = column.ranking(trials, self.settings).winner
-            if winner and winner.model != self.chosen[j]:
-                self.chosen[j] = winner.model
-                self.terms[j] = self.terms_of(j, form=column.models[winner.model])
-                samples = tuple(map(_PairFit.adopt, fits, kept, samples, trials[winner.model]))
 
-    def _trials(self, sample: Points | None, forms: Sequence[Form]) -> list[Trial]:
-        if sample is None:
-            return [PERFECT] * len(forms)
-        return run_trials([Job(sample, form) for form in forms], self.settings.external)
+        def fit(wanted: Sequence[str]) -> None:
+            by_pair = [pair.trials([models.index(m) for m in wanted], solver) for pair in rivals]
+            trials.update(zip(wanted, zip(*by_pair, strict=True), strict=True))
 
-    def _sample(
-        self, j: int, fit: _PairFit, scored: Mask, partners: Sequence[Floats]
-    ) -> tuple[Mask, Points | None]:
-        """Give the rows that the other predictors leave uncertain, and those as points."""
-        keep, start = scored[fit.pair.rows], fit.linear
-        pair = fit.pair.at(keep)
-        if not 0 < np.count_nonzero(pair.sign > 0) < len(pair.rows):
-            return keep, None
-        raw = pair.stack(self._others(j))
-        if start is None or not keep.all():
-            base = pair.solve(raw)
-            if not base.rows.any():
-                return keep, None
-            if base.separation is not None:
-                keep[keep] = uncertain = ~base.separation.separated
-                raw, pair = raw.compress(uncertain, axis=1), pair.at(uncertain)
-            start = base.linear(raw) if start is None else start[keep]
-        adjusters = Adjusters.of(raw, start, pair.sign, pair.weights)
-        values, factors = self.values[j][pair.rows], list(pair.stack(partners))
-        return keep, Points(values, pair.sign, pair.weights, None, adjusters, factors)
+        if not self.screens(j) or (reported and len(self.values[j]) <= _FEW_ROWS):
+            fit(models)
+            return rivals, trials
+        screen = Screen.of(column, self.settings, rivals)
+        while (leader := screen.far_leader) and leader not in trials:
+            fit([leader])
+            if pooled(trials[leader]).log_likelihood > screen.start:
+                self._adopt(
+                    j,
+                    leader,
+                    dict(zip(column.events, zip(rivals, trials[leader], strict=True), strict=True)),
+                )
+                rivals = self._rivals(j, column)
+                screen = Screen.of(column, self.settings, rivals)
+        while wanted := screen.wanted(trials, self.chosen[j], reported or exact):
+            fit(wanted)
+        return rivals, (screen.ruled_out(trials) if reported else screen.guesses()) | trials
+
+    def _partners(self, j: int) -> list[Floats]:
+        return [term for i in self.settings.partners(j) for term in self.design.columns[i].main]
+
+    def _rivals(self, j: int, column: Column) -> list[Rivals]:
+        """Set up column `j`'s models on its scored rows, for each pair of classes."""
+        values, partners = self.values[j], self._partners(j)
+        scored = (values >= column.fences[0]) & (values <= column.fences[1])
+        form, members = column.distinct_terms
+        size = len(form.terms)
+        members = [[i + size * k for k in range(1 + len(partners)) for i in m] for m in members]
+
+        def terms(place: Surroundings) -> Floats:
+            some, factors = place.pair.pick(values), place.pair.stack(partners)
+            terms = np.empty((size * (1 + len(partners)) + 1, len(some)))
+            for rows in row_blocks(len(some), 4):
+                terms[:size, rows] = form.evaluate(some[rows])
+            terms[size:-1], terms[-1] = (factors[:, None] * terms[:size]).reshape(-1, len(some)), 0
+            return terms
+
+        places = (self.fits[event].around(j, scored) for event in column.events)
+        return [Rivals(place, partial(terms, place), members) for place in places]
+
+    def _on_all_rows(
+        self, j: int, terms: Sequence[Floats], members: Sequence[Sequence[int]]
+    ) -> list[Rivals]:
+        places = (fit.around(j) for fit in self.fits.values())
+        return [Rivals(place, partial(place.pair.stack, terms, 1), members) for place in places]
+
+    def _test_drop(self, j: int, selection: Selection, model: str) -> Selection:
+        """Let no term at all compete with the winning `model`, and adopt the better."""
+        own = self._terms(j, model).all
+        rivals = self._on_all_rows(j, own, [[], range(len(own))])
+        without, present = zip(*(pair.trials([0, 1]) for pair in rivals), strict=True)
+        # Where rows are separated, a term can be redundant on the rest and yet be of use.
+        idle = sum(
+            t.n_idle for t, pair in zip(present, rivals, strict=True) if pair.place.kept.all()
+        )
+        pairs = [fit.pair for fit in self.fits.values()]
+        added = len(own) * len(pairs) - idle
+        selection = with_drop_test(selection, without, present, added, pairs, self.settings)
+        model, trials = (DROPPED, without) if selection.dropped else (model, present)
+        if model != self.chosen[j]:
+            self._adopt(
+                j, model, dict(zip(self.fits, zip(rivals, trials, strict=True), strict=True))
+            )
+        return selection
+
+    def _terms(self, j: int, model: str) -> Terms:
+        if model == self.chosen[j]:
+            return self.design.columns[j]
+        form = self.columns[j].models[model] if model not in ("identity", DROPPED) else None
+        return Terms() if model == DROPPED else self.terms_of(j, form=form)
+
+    def _adopt(self, j: int, model: str, fitted: dict[int, tuple[Rivals, Trial]]) -> None:
+        """Give column `j` the terms of a model that has been `fitted` for some events."""
+        self.design = replace(self.design, columns=self.design.columns | {j: self._terms(j, model)})
+        self.chosen[j] = model
+        for event, fit in self.fits.items():
+            if event in fitted:
+                fit.adopt(self.design, j, fitted[event][0].place, fitted[event][1])
+            else:
+                self.fits[event] = PresentFit(fit.pair, self.design)
 
 
 def search_adjusted(
@@ -209,9 +210,9 @@ def search_adjusted(
     values = {} if settings.drop else {j: table.floats(j)[outcome.rows] for j in free}
     copies = find_copies(values, free)
     columns = {j: column for j, column in enumerate(read) if j not in copies}
-    with one_blas_thread():
+    with one_blas_thread(), np.errstate(all="ignore"):
         settled = (len(selections) == len(read) and not settings.drop) or _cycle(
-            _Search(table, outcome, columns, settings, winners_only), selections
+            _Search(table, outcome, columns, settings), selections, winners_only
         )
     selections |= {j: copied(selections[c.original], c, free[j]) for j, c in copies.items()}
     remarks = []
@@ -223,22 +224,25 @@ def search_adjusted(
     return [selections[j] for j in range(len(table.names))], remarks
 
 
-def _cycle(search: _Search, selections: dict[int, Selection]) -> bool:
+def _cycle(search: _Search, selections: dict[int, Selection], winners_only: bool) -> bool:
     order = search.order()
-    # A column's scores stand for as long as no other column changes.
-    stale = set(order)
-    for cycle in range(MAX_CYCLES):
-        changed, reported = False, cycle > 0 and not search.winners_only
+    # A column's choice and its scores stand for as long as no other column changes.
+    stale, unreported, quiet = set(order), set(order), 0
+    for cycle in range(1, MAX_CYCLES + 1):
+        changed = False
         with progress(search.settings.verbose, len(order)) as advance:
             for j in order:
-                if j in stale:
-                    before = search.chosen[j]
-                    selections[j] = search.visit(j, _COULD_TIE if reported else _COULD_WIN)
+                if j in (stale if winners_only else unreported):
+                    # Full scores are wasted while changes are still frequent.
+                    likely_last = 3 * quiet >= len(order) or j not in stale or cycle == MAX_CYCLES
+                    before, reported = search.chosen[j], likely_last and not winners_only
+                    selections[j], quiet = search.visit(j, reported), quiet + 1
                     if search.chosen[j] != before:
-                        stale, changed = set(order), True
-                    if reported or search.winners_only or not search.screens(j):
-                        stale.discard(j)
+                        stale, unreported, changed, quiet = set(order), set(order), True, 0
+                    stale.discard(j)
+                    if reported or not search.screens(j):
+                        unreported.discard(j)
                 advance(1)
-        if not stale:
+        if not (stale if winners_only else unreported):
             return True
     return not changed

@@ -4,29 +4,38 @@ from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from logitshape._arrays import Floats
 from logitshape.data.table import Table
 from logitshape.data.training import Outcome
 from logitshape.selection.criteria import TIE
 from logitshape.selection.results import DROPPED, Score, Selection, Status
 from logitshape.selection.search import reference_position
 from logitshape.selection.settings import Settings
+from logitshape.selection.trials import Trial, pooled
 from logitshape.selection.whole_rows import ClassPair, class_pairs, column_terms
 
 
 def with_drop_test(
     selection: Selection,
-    own: Sequence[Floats],
-    others: Sequence[Floats],
+    trials_without: Sequence[Trial],
+    trials_with: Sequence[Trial],
+    added: int,
     pairs: Collection[ClassPair],
     settings: Settings,
 ) -> Selection:
-    """Add the candidate of leaving out the `own` terms, indicators too, on all rows."""
-    without, present = _score(DROPPED, others, pairs), _score("identity", [*others, *own], pairs)
-    searched = selection.shape.form.searched if selection.shape else 0
+    """Add the candidate of leaving out a column's `added` coefficients, indicators too.
+
+    The trials are one for each pair of classes, on all rows.
+    """
+    n = float(sum(pair.weights.sum() for pair in pairs))
+
+    def score(name: str, trials: Sequence[Trial], k: int, note: str = "") -> Score:
+        total = pooled(trials)
+        return Score(name, Status.OK, note, "", name, n, k, total.rss, total.log_likelihood)
+
     # Like every candidate's, these counts leave out the other predictors' coefficients.
-    present = present._replace(k=len(pairs) + present.k - without.k + searched)
-    without = without._replace(k=len(pairs), note="the column is left out")
+    searched = selection.shape.form.searched if selection.shape else 0
+    present = score("identity", trials_with, len(pairs) + added + searched)
+    without = score(DROPPED, trials_without, len(pairs), "the column is left out")
     if selection.winner is None:
         values = tuple(settings.criterion.values([present]))
         selection = Selection(selection.feature, (present,), values, chosen="identity")
@@ -43,29 +52,20 @@ def with_drop_test(
     return replace(selection, shape=None, chosen=DROPPED) if margin <= TIE else selection
 
 
-def _score(name: str, terms: Sequence[Floats], pairs: Collection[ClassPair]) -> Score:
-    fits = [pair.solve(pair.stack(terms)) for pair in pairs]
-    return Score(
-        name,
-        Status.OK,
-        model=name,
-        n=float(sum(pair.weights.sum() for pair in pairs)),
-        # Where rows are separated, a term can be redundant on the rest and yet be of use.
-        k=sum(len(terms) if fit.separation else len(fit.coef) - 1 for fit in fits),
-        rss=float(sum(fit.rss for fit in fits)),
-        log_likelihood=float(sum(fit.log_likelihood for fit in fits)),
-    )
-
-
 def drop_marginally(
     table: Table, outcome: Outcome, settings: Settings, selections: Sequence[Selection]
 ) -> list[Selection]:
     """Test each column on its own against the intercept alone."""
     pairs = class_pairs(outcome, reference_position(outcome, settings)).values()
+    without = [pair.solve(pair.stack([])).trial(0) for pair in pairs]
 
     def tested(j: int, selection: Selection) -> Selection:
         form = selection.shape.form if selection.shape else None
         own = column_terms(table, j, outcome, settings, form).all if settings.may_drop(j) else []
-        return with_drop_test(selection, own, [], pairs, settings) if own else selection
+        if not own:
+            return selection
+        present = [pair.solve(pair.stack(own)).trial(len(own)) for pair in pairs]
+        added = sum(len(own) - trial.n_idle for trial in present)
+        return with_drop_test(selection, without, present, added, pairs, settings)
 
     return [tested(j, selection) for j, selection in enumerate(selections)]

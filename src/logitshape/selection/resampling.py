@@ -22,7 +22,7 @@ from logitshape.selection.trials import (
     Job,
     Points,
     Trial,
-    trial_of,
+    checked_trial,
     trials_at,
     whitened_batch,
 )
@@ -93,4 +93,6 @@ def _reweighted_trials(sample: Points, form: Form, weights: Floats) -> list[Tria
 
         batch = Binary(whole.shared, own, whole.sign, weights)
         found, apart = solve_family(batch, lambda i: job(i).problem(), start)
-    return [trial_of(job(i), apart[i]) if i in apart else t for i, t in enumerate(trials_at(found))]
+    return [
+        checked_trial(job(i), apart[i]) if i in apart else t for i, t in enumerate(trials_at(found))
+    ]

@@ -14,7 +14,7 @@ from logitshape.backends.protocol import Backend
 from logitshape.backends.refit import solve_with
 from logitshape.selection.results import Status
 from logitshape.solver.binary import Binary
-from logitshape.solver.family import Adjusters, solve_family
+from logitshape.solver.family import solve_family
 from logitshape.solver.far_rows import untangle
 from logitshape.solver.likelihood import Maximum
 from logitshape.solver.problem import Problem, Solution
@@ -23,7 +23,6 @@ from logitshape.solver.whitening import Basis, whiten
 from logitshape.transforms.form import Form
 
 BATCH_POINTS = 40_000  # enough to hide NumPy's call overhead, and still in the cache
-_ADJUSTED_POINTS = 1 << 23  # these share the work on the adjusters, so only memory sets a limit
 
 # Once glibc has freed a block this large, it keeps the work arrays' pages between steps
 # instead of faulting them in afresh, which is a sixth of the time on mid-sized data.
@@ -32,23 +31,19 @@ np.empty(32 * BATCH_POINTS)
 
 @dataclass(frozen=True, eq=False)
 class Points:
-    """Weighted values of two classes. If they stand in for more rows, so does `check`.
-
-    A form's terms are also multiplied by each of the `partners`.
-    """
+    """Weighted values of two classes. If they stand in for more rows, so does `check`."""
 
     values: Floats
     sign: Floats
     weights: Floats
     check: "Points | None" = None
-    adjusters: Adjusters | None = None
-    partners: Sequence[Floats] = ()
 
 
 class Trial(NamedTuple):
     """One fit. The `error` fields bound what standing in for the rows may have cost.
 
-    `linear` computes the log-odds of a plain adjusted fit, from which the next one starts.
+    `n_idle` terms add nothing to the others. `margins` computes those of an adjusted fit, from
+    which the next one starts.
     """
 
     status: Status
@@ -57,7 +52,8 @@ class Trial(NamedTuple):
     note: str = ""
     likelihood_error: float = 0.0
     rss_error: float = 0.0
-    linear: Callable[[], Floats] | None = None
+    n_idle: int = 0
+    margins: Callable[[], Floats] | None = None
 
 
 class Job(NamedTuple):
@@ -66,25 +62,13 @@ class Job(NamedTuple):
     sample: Points
     form: Form
 
-    @property
-    def size(self) -> int:
-        """The number of its own terms."""
-        return len(self.form.terms) * (1 + len(self.sample.partners))
-
-    def terms(self) -> list[Floats]:
-        """Compute its own terms."""
-        terms = self.form.evaluate(self.sample.values)
-        return terms + [term * partner for term in terms for partner in self.sample.partners]
-
     def problem(self) -> Problem | None:
         """State it alone, unless its terms are not finite."""
         points = self.sample
-        terms = np.array(self.terms())
+        terms = np.array(self.form.evaluate(points.values))
         if not np.isfinite(terms).all():
             return None
         untangle(terms)
-        if points.adjusters:
-            terms = np.vstack((points.adjusters.raw, terms))
         return Problem.binary(terms, points.sign, points.weights)
 
 
@@ -98,7 +82,7 @@ def pooled(trials: Sequence[Trial]) -> Trial:
     """Add up one model's trials over the classes. The worst status stands."""
     if len(trials) == 1:
         return trials[0]
-    statuses, value, rss, notes, value_error, rss_error, _ = zip(*trials, strict=True)
+    statuses, value, rss, notes, value_error, rss_error, *_ = zip(*trials, strict=True)
     status = max(statuses, key=list(Status).index)
     note = notes[statuses.index(status)]
     if status is Status.SEPARATED:
@@ -107,7 +91,7 @@ def pooled(trials: Sequence[Trial]) -> Trial:
 
 
 def run_trials(jobs: Sequence[Job], backend: Backend | None = None) -> list[Trial]:
-    """Give a trial per job, in order. Jobs with adjusters all have the same sample."""
+    """Give a trial per job, in order."""
     trials: dict[int, Trial] = {}
     with np.errstate(all="ignore"):
         if backend is not None:
@@ -119,17 +103,14 @@ def run_trials(jobs: Sequence[Job], backend: Backend | None = None) -> list[Tria
 
 def _batches(jobs: Sequence[Job]) -> Iterator[list[int]]:
     """Group jobs with as many terms and about as many points."""
-    keys = [(job.size, -len(job.sample.values)) for job in jobs]
+    keys = [(len(job.form.terms), -len(job.sample.values)) for job in jobs]
     batch: list[int] = []
     for i in sorted(range(len(jobs)), key=keys.__getitem__):
         if batch:
             terms, width = keys[batch[0]][0], -keys[batch[0]][1]
             size = len(batch) * width
-            full = size * terms > _ADJUSTED_POINTS or (
-                size > BATCH_POINTS and jobs[i].sample.adjusters is None
-            )
             wasteful = -keys[i][1] < 0.6 * width and size > BATCH_POINTS // 4 and width > 600
-            if full or wasteful or keys[i][0] != terms:
+            if size > BATCH_POINTS or wasteful or keys[i][0] != terms:
                 yield batch
                 batch = []
         batch.append(i)
@@ -139,15 +120,14 @@ def _batches(jobs: Sequence[Job]) -> Iterator[list[int]]:
 
 def whitened_batch(jobs: Sequence[Job]) -> tuple[Binary, Basis]:
     """Compute and whiten the terms of some jobs."""
-    batch, adjusters = _stack(jobs), jobs[0].sample.adjusters
-    weights = adjusters.working_weights[None] if adjusters else batch.weights
-    return batch, whiten(batch.own, weights, batch.shared)
+    batch = _stack(jobs)
+    return batch, whiten(batch.own, batch.weights)
 
 
 def _stack(jobs: Sequence[Job]) -> Binary:
     runs = [(sample, list(run)) for sample, run in groupby(jobs, lambda job: job.sample)]
     width = max(len(sample.values) for sample, _ in runs)
-    own = np.empty((len(jobs), jobs[0].size, width))
+    own = np.empty((len(jobs), len(jobs[0].form.terms), width))
     sign, weights = jobs[0].sample.sign[None], jobs[0].sample.weights[None]
     if len(runs) > 1:
         sign, weights = np.ones((len(jobs), width)), np.zeros((len(jobs), width))
@@ -155,34 +135,27 @@ def _stack(jobs: Sequence[Job]) -> Binary:
     for sample, run in runs:
         members, length = slice(first, first + len(run)), len(sample.values)
         for member, job in enumerate(run, first):
-            for term, values in enumerate(job.terms()):
+            for term, values in enumerate(job.form.evaluate(sample.values)):
                 own[member, term, :length] = values
         if len(runs) > 1:
             own[members, :, length:] = own[members, :, :1]
             sign[members, :length], weights[members, :length] = sample.sign, sample.weights
         first = members.stop
-    if adjusters := jobs[0].sample.adjusters:
-        return Binary(adjusters.whitened, own, sign, weights, adjusters.pairs)
     return Binary(np.ones((1, width)), own, sign, weights)
 
 
 def _run(jobs: Sequence[Job]) -> list[Trial]:
     batch, basis = whitened_batch(jobs)
-    adjusters = jobs[0].sample.adjusters
-    found, apart = solve_family(batch, lambda member: jobs[member].problem(), adjusters)
+    found, apart = solve_family(batch, lambda member: jobs[member].problem())
     trials = trials_at(found, _error_bounds(jobs, basis, found))
-    for member, job in enumerate(jobs):
-        if member in apart:
-            trials[member] = trial_of(job, apart[member])
-        elif adjusters:
-            linear = partial(batch.linear, member, found.coef[member])
-            trials[member] = trials[member]._replace(linear=linear)
+    for member, fit in apart.items():
+        trials[member] = checked_trial(jobs[member], fit)
     return trials
 
 
 def _run_alone(job: Job, solver: Callable[[Problem], Solution]) -> Trial:
     problem = job.problem()
-    return trial_of(job, solver(problem) if problem else None)
+    return checked_trial(job, solver(problem) if problem else None)
 
 
 def trials_at(found: Maximum, errors: Floats | None = None) -> list[Trial]:
@@ -207,29 +180,30 @@ def _error_bounds(jobs: Sequence[Job], basis: Basis, found: Maximum) -> Floats:
     return np.where(np.isnan(bounds), np.inf, bounds)
 
 
-def trial_of(job: Job, fit: Solution | None) -> Trial:
-    """Judge a job that was solved alone."""
+def trial_of(fit: Solution, size: int, idle: int = 0, separated: bool = False) -> Trial:
+    """Judge a model that was solved alone, and whose last `size` terms are on trial.
+
+    Some terms may have been left out as `idle`, and some rows as `separated`.
+    """
+    value, rss, aliased = float(fit.log_likelihood), float(fit.rss), fit.basis.aliased[0]
+    if not fit.converged:
+        return Trial(Status.NOT_CONVERGED, value, rss, _STALLED)
+    if separated or fit.separation is not None:
+        partly = "quasi-complete separation: some rows are predicted exactly"
+        return Trial(Status.SEPARATED, value, rss, partly) if fit.rows.any() else PERFECT
+    idle += int(aliased[len(aliased) - size :].sum())
+    return Trial(Status.OK, value, rss, _IDLE if idle else "", n_idle=idle)
+
+
+def checked_trial(job: Job, fit: Solution | None) -> Trial:
+    """Judge a job that was solved alone, also on its check points."""
     if fit is None:
         return NOT_FINITE
-    value, rss, check = float(fit.log_likelihood), float(fit.rss), job.sample.check
-    linear = partial(_log_odds, job, fit) if job.sample.adjusters else None
-    idle = fit.basis.aliased[0, -job.size :].any()
-    trial = Trial(Status.OK, value, rss, _IDLE if idle else "", linear=linear)
-    if not fit.converged:
-        trial = Trial(Status.NOT_CONVERGED, value, rss, _STALLED)
-    elif fit.separation is not None:
-        partly = "quasi-complete separation: some rows are predicted exactly"
-        trial = Trial(Status.SEPARATED, value, rss, partly) if fit.rows.any() else PERFECT
-    if check is None:
+    trial = trial_of(fit, len(job.form.terms))
+    if job.sample.check is None:
         return trial
-    other = _run_alone(Job(check, job.form), solve)
+    other = _run_alone(Job(job.sample.check, job.form), solve)
     if other.status is not trial.status or not fit.converged:
         return trial._replace(likelihood_error=math.inf, rss_error=math.inf)
-    errors = abs(other.log_likelihood - value), abs(other.rss - rss)
+    errors = abs(other.log_likelihood - trial.log_likelihood), abs(other.rss - trial.rss)
     return trial._replace(likelihood_error=errors[0], rss_error=errors[1])
-
-
-def _log_odds(job: Job, fit: Solution) -> Floats:
-    problem = job.problem()
-    assert problem is not None
-    return fit.linear(problem.terms)

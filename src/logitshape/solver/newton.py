@@ -1,5 +1,6 @@
 """Newton's method with a line search, for a batch of concave functions at once."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -8,6 +9,7 @@ from logitshape._arrays import Floats, Mask
 
 LEAP = 8.0
 _MAX_STEPS = 200
+_MAX_SECANTS = 30
 _BACKTRACK = 0.3
 _ROUNDING = 1e-13
 # The last step is taken unchecked, which squares this bound on the Newton decrement.
@@ -121,3 +123,49 @@ def _is_creeping(decrement: Floats, previous: Floats) -> Mask:
 def _is_stalled(decrement: Floats, previous: Floats) -> Mask:
     """A decrement that stays the same is rounding at work, and more steps will not help."""
     return np.asarray(np.abs(decrement - previous) < 0.02 * previous)
+
+
+def maximize_by_gradients(
+    gradient_at: Callable[[Floats], Floats],
+    first_step: Callable[[Floats], Floats],
+    guess: Floats,
+    enough: float,
+) -> tuple[Floats, Floats, Mask]:
+    """Maximize by BFGS, where `first_step` solves with a Hessian that is nearly right.
+
+    Gives the coefficients, the last step, and the members whose decrement fell below `enough`.
+    """
+    coef, gradient = guess, gradient_at(guess)
+    secants: list[tuple[Floats, Floats, Floats]] = []
+    for _ in range(_MAX_SECANTS):
+        step = _bfgs_step(gradient, first_step, secants)
+        decrement = np.vecdot(step, gradient)
+        if not (going := decrement >= enough).any():
+            break
+        onward = gradient.copy()
+        onward[going] = gradient_at((coef + step)[going])
+        fall = gradient - onward
+        curvature = np.vecdot(step, fall)
+        secants.append((step, fall, np.where(curvature > 0, 1 / curvature, 0.0)[:, None]))
+        # A step that overshoots is not taken. Its secant shortens the next.
+        better = (going & (curvature < 2 * decrement))[:, None]
+        coef, gradient = np.where(better, coef + step, coef), np.where(better, onward, gradient)
+    # Secants from far away can overstate the curvature, so the first Hessian has to agree.
+    agreed = np.vecdot(first_step(gradient), gradient) < 30 * enough
+    return coef + step, step, (decrement < enough) & agreed
+
+
+def _bfgs_step(
+    gradient: Floats,
+    first_step: Callable[[Floats], Floats],
+    secants: list[tuple[Floats, Floats, Floats]],
+) -> Floats:
+    """Run the two-loop recursion (Nocedal, 1980)."""
+    shares = []
+    for move, fall, inverse in reversed(secants):
+        shares.append(inverse * np.vecdot(move, gradient, keepdims=True))
+        gradient = gradient - shares[-1] * fall
+    step = first_step(gradient)
+    for move, fall, inverse in secants:
+        step += (shares.pop() - inverse * np.vecdot(fall, step, keepdims=True)) * move
+    return step

@@ -9,7 +9,7 @@ import numpy as np
 
 from logitshape._arrays import Floats
 from logitshape.errors import ParameterError
-from logitshape.transforms.formula import Formula, call, x
+from logitshape.transforms.formula import Formula, Program, call, x
 
 IS_ZERO = call("if_zero", x, 1, 0)
 
@@ -64,10 +64,15 @@ class Form:
 
     def evaluate(self, values: Floats) -> list[Floats]:
         """Compute each term. Floating-point warnings are the caller's to silence."""
+        computed = iter(self._program(values))
         return [
-            term(values) if isinstance(term, Formula) else self._run_function(term, values)
+            next(computed) if isinstance(term, Formula) else self._run_function(term, values)
             for term in self.terms
         ]
+
+    @cached_property
+    def _program(self) -> Program:
+        return Program([term for term in self.terms if isinstance(term, Formula)])
 
     def _run_function(self, function: Callable[[Floats], Floats], values: Floats) -> Floats:
         result = np.array(function(values.copy()), dtype=np.float64)

@@ -1,6 +1,6 @@
 """A formula of one variable, stated once. Values, text, JSON and SQL all walk this tree."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,6 +9,8 @@ import numpy as np
 
 from logitshape._arrays import Floats
 from logitshape.errors import ParameterError
+
+_BLOCK = 1 << 13  # values whose intermediate results stay in the processor's cache
 
 
 class Operation(NamedTuple):
@@ -124,6 +126,44 @@ class Formula:
 
     def __rtruediv__(self, other: float) -> "Formula":
         return call("divide", other, self)
+
+
+class Program:
+    """Several formulas, with each part that they share computed once."""
+
+    def __init__(self, formulas: Sequence[Formula]) -> None:
+        # Steps and their arguments are numbered. Number 0 is the variable.
+        self._steps: dict[tuple[str, tuple[int | tuple[float], ...]], int] = {}
+        seen: dict[int, int] = {}
+        self._results = [self._number(formula, seen) for formula in formulas]
+
+    def _number(self, formula: Formula, seen: dict[int, int]) -> int:
+        if formula.op == "x":
+            return 0
+        if id(formula) not in seen:
+            args = [self._number(a, seen) if isinstance(a, Formula) else (a,) for a in formula.args]
+            step = formula.op, tuple(args)
+            seen[id(formula)] = self._steps.setdefault(step, len(self._steps) + 1)
+        return seen[id(formula)]
+
+    def __call__(self, values: Floats) -> list[Floats]:
+        """Compute each formula."""
+        if len(values) <= 2 * _BLOCK or len(self._steps) < 2:
+            return self._run(values)
+        results = [np.empty(values.shape) for _ in self._results]
+        for start in range(0, len(values), _BLOCK):
+            for result, part in zip(
+                results, self._run(values[start : start + _BLOCK]), strict=True
+            ):
+                result[start : start + _BLOCK] = part
+        return results
+
+    def _run(self, values: Floats) -> list[Floats]:
+        known = [values]
+        for op, args in self._steps:
+            operands = [a[0] if isinstance(a, tuple) else known[a] for a in args]
+            known.append(OPERATIONS[op].compute(*operands))
+        return [known[number] for number in self._results]
 
 
 def _bracket(arg: Formula | float, least_precedence: int) -> str:

@@ -37,10 +37,12 @@ def spline_terms(knots: list[float], variable: Formula = x) -> tuple[Formula, ..
     def cube(knot: float) -> Formula:
         return (call("max", held - knot, 0) / span) ** 3
 
+    last_cube = cube(penultimate)
+
     def term(knot: float) -> Formula:
         ratio = (last - knot) / (last - penultimate)
         slope = 3 * ((last - knot) / span) * ((penultimate - knot) / span)
-        return span * (cube(knot) - ratio * cube(penultimate)) + slope * beyond
+        return span * (cube(knot) - ratio * last_cube) + slope * beyond
 
     return (variable, *map(term, inner))
 

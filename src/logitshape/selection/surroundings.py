@@ -1,0 +1,197 @@
+"""The model as it stands in an adjusted search, and the fits of new terms for one of its columns."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise, product
+
+import numpy as np
+
+from logitshape._arrays import Floats, Ints, Mask
+from logitshape.selection.results import Status
+from logitshape.selection.trials import NOT_FINITE, PERFECT, Trial
+from logitshape.selection.whole_rows import ClassPair, Solver, Terms
+from logitshape.solver.expansion import Expansion, Extensions
+from logitshape.solver.far_rows import untangle
+from logitshape.solver.newton import tolerance
+from logitshape.solver.solve import solve
+
+
+@dataclass(frozen=True)
+class Design:
+    """Each column's terms, and the pairs of columns that interact."""
+
+    columns: dict[int, Terms]
+    interactions: Sequence[tuple[int, int]] = ()
+
+    @cached_property
+    def blocks(self) -> dict[tuple[int, ...], list[Floats]]:
+        """All terms, by the columns on which they depend."""
+        blocks: dict[tuple[int, ...], list[Floats]] = {(j,): t.all for j, t in self.columns.items()}
+        for pair in self.interactions:
+            blocks[pair] = [a * b for a, b in product(*(self.columns[j].main for j in pair))]
+        return blocks
+
+    @cached_property
+    def slices(self) -> dict[tuple[int, ...], slice]:
+        """Each block's place, behind an intercept."""
+        ends = pairwise(accumulate(map(len, self.blocks.values()), initial=1))
+        return {key: slice(*part) for key, part in zip(self.blocks, ends, strict=True)}
+
+    def terms(self, without: int | None = None) -> list[Floats]:
+        """Give all terms, or those that do not depend on one column."""
+        return [term for key, block in self.blocks.items() if without not in key for term in block]
+
+    def places(self, without: int | None) -> Ints:
+        """Give the places of the intercept and of these terms."""
+        kept = np.ones(1 + sum(map(len, self.blocks.values())), dtype=bool)
+        for key in ((without,), *self.interactions):
+            if without is not None and without in key:
+                kept[self.slices[key]] = False  # type: ignore[index]
+        return np.flatnonzero(kept)
+
+    def expansion(self, pair: ClassPair, margins: Floats) -> Expansion:
+        """Expand the likelihood of all terms on some rows."""
+        curves = (j for j, terms in self.columns.items() if terms.curve and len(terms.main) > 1)
+        terms = pair.stack([np.ones(len(pair.rows)), *self.terms()])
+        return Expansion(terms, pair.sign, pair.weights, margins, [self.slices[j,] for j in curves])
+
+
+class PresentFit:
+    """One pair of classes under the present design.
+
+    `margins` are near those of its fit. Rows that are not `uncertain` are separated, by a
+    direction in which the `separating` columns take part.
+    """
+
+    def __init__(self, pair: ClassPair, design: Design) -> None:
+        self.pair = pair
+        self._solve(design)
+
+    def _solve(self, design: Design) -> None:
+        self.design, self._expansion = design, None
+        self.uncertain, self.margins, moves = _fit_afresh(self.pair, design.terms())
+        moves = np.append(False, moves)
+        self.separating = {j for key, s in design.slices.items() if moves[s].any() for j in key}
+
+    def adopt(self, design: Design, j: int, place: "Surroundings", trial: Trial) -> None:
+        """Go on to a design in which column `j` has the terms of one of its trials."""
+        if trial.margins is None or trial.status is not Status.OK or j in self.separating:
+            self._solve(design)
+        else:
+            self.design, self._expansion = design, None
+            self.margins[place.kept] = trial.margins()
+
+    def around(self, j: int, scored: Mask | None = None) -> "Surroundings":
+        """Prepare the other columns, on those of the `scored` rows that they leave uncertain."""
+        design = self.design
+        kept = self.uncertain | (j in self.separating)
+        if scored is not None:
+            kept &= scored[self.pair.rows]
+        pair = self.pair.at(kept)
+        if pair.has_one_class:
+            return Surroundings(design, j, kept, pair, None)
+        if j not in self.separating and (kept == self.uncertain).all():
+            self._expansion = self._expansion or design.expansion(pair, self.margins[kept])
+            return Surroundings(design, j, kept, pair, self._expansion)
+        if j not in self.separating:
+            # If the whole model has a maximum on these rows, so has the part without the column.
+            expansion = design.expansion(pair, self.margins[kept])
+            whole = Extensions.of(expansion, design.places(None), pair.stack([], 1), [[]])
+            if whole.fit(_enough(pair)).regular[0]:
+                return Surroundings(design, j, kept, pair, expansion)
+        uncertain, margins, _ = _fit_afresh(pair, design.terms(j))
+        kept[kept], pair = uncertain, pair.at(uncertain)
+        found = design.expansion(pair, margins[uncertain]) if uncertain.any() else None
+        return Surroundings(design, j, kept, pair, found)
+
+
+def _fit_afresh(pair: ClassPair, terms: Sequence[Floats]) -> tuple[Mask, Floats, Mask]:
+    """Give the rows that some terms leave uncertain, all margins, and the separating terms."""
+    stacked = pair.stack(terms)
+    fit = pair.solve(stacked)
+    return fit.uncertain, pair.sign * fit.linear(stacked), fit.separating
+
+
+def _enough(pair: ClassPair) -> float:
+    # The last step is not Newton's, so it gains fewer digits.
+    return float(tolerance(pair.weights.sum(keepdims=True))[0]) / 10
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """The terms other than those of `column`, on the `kept` rows of a pair of classes.
+
+    With no `expansion`, they predict every row exactly.
+    """
+
+    design: Design
+    column: int
+    kept: Mask
+    pair: ClassPair
+    expansion: Expansion | None
+
+
+class Rivals:
+    """Models for one column in its surroundings. Each member has some of the `terms`.
+
+    `terms` computes them for the pair's rows, with a row of zeros behind them.
+    """
+
+    def __init__(
+        self, place: Surroundings, terms: Callable[[], Floats], members: Sequence[Sequence[int]]
+    ) -> None:
+        self.place, self._terms, self._members = place, terms, members
+
+    @cached_property
+    def _extensions(self) -> Extensions:
+        place = self.place
+        assert place.expansion is not None
+        kept = place.design.places(place.column)
+        return Extensions.of(place.expansion, kept, self._terms(), self._members)
+
+    def predicted(self) -> tuple[Floats, float]:
+        """Give each member's log-likelihood by one step or NaN, and that at the step's start."""
+        if self.place.expansion is None:
+            return np.full(len(self._members), np.nan), 0.0
+        return self._extensions.predicted(), self.place.expansion.value
+
+    def trials(
+        self, members: Sequence[int], solver: Solver | None = None, enough: float = 0.0
+    ) -> list[Trial]:
+        """Fit some members: together, and alone where that is in doubt or by another `solver`."""
+        if self.place.expansion is None:
+            return [PERFECT] * len(members)
+        if solver is not None:
+            return list(self._alone(members, solver).values())
+        some = self._extensions.subset(np.array(members))
+        coef, value, rss, regular = some.fit(enough or _enough(self.place.pair))
+        alone = self._alone(np.array(members)[~regular].tolist(), solve)
+
+        def trial(i: int) -> Trial:
+            return Trial(
+                Status.OK,
+                float(value[i]),
+                float(rss[i]),
+                margins=lambda: some.margins(coef[i, None])[0],
+            )
+
+        return [alone.get(member) or trial(i) for i, member in enumerate(members)]
+
+    @cached_property
+    def _raw(self) -> tuple[Floats, Floats]:
+        place = self.place
+        return place.pair.stack(place.design.terms(place.column)), self._terms()
+
+    def _alone(self, members: Iterable[int], solver: Solver) -> dict[int, Trial]:
+        return {member: self._solved(self._members[member], solver) for member in members}
+
+    def _solved(self, places: Sequence[int], solver: Solver) -> Trial:
+        pair, (others, terms) = self.place.pair, self._raw
+        own = terms[list(places)]
+        if not np.isfinite(own).all():
+            return NOT_FINITE
+        untangle(own)
+        fit = pair.solve(np.vstack((others, own)), solver)
+        trial = fit.trial(len(own))
+        return trial._replace(margins=lambda: pair.sign * fit.linear(np.vstack((others, own))))
