@@ -183,3 +183,49 @@ def test_a_far_cluster_in_many_rows_hides_no_winner(candidates):
         for adjust in (False, True)
     )
     assert together.selected_ == alone.selected_
+
+
+def test_rows_that_a_dropped_category_separated_count_again():
+    X, y = simulate()
+    X = X[["dose", "age"]].copy()
+    X["ward"] = np.random.default_rng(1).choice(list("abcdefgh"), len(X))
+    X.loc[np.flatnonzero(y)[:2], "ward"] = "rare"
+    selector = adjusting(drop=True).fit(X, y)
+    assert selector.dropped_ == ["ward"]
+    ours = scores(selector, "dose").loc["ln", "log_likelihood"]
+    assert ours == pytest.approx(log_likelihood(y, np.log(X["dose"]), X["age"]))
+
+
+def test_only_the_column_that_separates_rows_is_reported_as_separated():
+    X, y = simulate()
+    X["alarms"] = 0
+    X.loc[np.flatnonzero(y)[:6], "alarms"] = [1, 2, 3, 1, 2, 3]
+    with pytest.warns(FitWarning, match="'alarms' separates"):
+        selector = adjusting().fit(X, y)
+    rest = X[X["alarms"] == 0].drop(columns="alarms")
+    terms = pd.get_dummies(rest.assign(dose=np.log(rest["dose"])), drop_first=True)
+    limit = pytest.approx(log_likelihood(y[rest.index], terms))
+    for feature, name, status in [("alarms", "sqrt", "separated"), ("dose", "ln", "ok")]:
+        row = scores(selector, feature).loc[name]
+        assert (row["status"], row["log_likelihood"]) == (status, limit)
+
+
+def test_a_term_that_the_others_span_adds_nothing_and_its_bends_still_count():
+    X, y = simulate()
+    X["total"] = X["age"] + 3 * X["smokes"]
+    found = scores(adjusting(columns=["total"]).fit(X, y), "total")
+    others = pd.get_dummies(X.drop(columns="total"), drop_first=True)
+    assert "adds nothing" in found.loc["identity", "note"]
+    assert found.loc["identity", "log_likelihood"] == pytest.approx(log_likelihood(y, others))
+    expected = log_likelihood(y, others, np.log(X["total"]))
+    assert found.loc["ln", "log_likelihood"] == pytest.approx(expected)
+
+
+def test_a_candidate_brings_its_products_with_an_interacting_column():
+    X, y = simulate()
+    selector = adjusting(columns=["dose"], interactions=[("dose", "site")]).fit(X, y)
+    others = pd.get_dummies(X.drop(columns="dose"), drop_first=True)
+    for name, form in FORMS.items():
+        products = others.filter(like="site").mul(form(X["dose"]), axis=0)
+        expected = log_likelihood(y, others, form(X["dose"]), products)
+        assert scores(selector, "dose").loc[name, "log_likelihood"] == pytest.approx(expected)

@@ -29,6 +29,8 @@ MAX_CYCLES = 5
 _FEW_ROWS = 2_000  # up to here, the report has every candidate's scores
 _FEW_CANDIDATES = 8
 
+_ByEvent = dict[int, Rivals]
+
 
 class _Search:
     """The model as it stands: each column's chosen form, and the fit of each pair of classes."""
@@ -57,7 +59,7 @@ class _Search:
             rough = 0.1 + 1e-5 * len(self.values[j])
             rivals = self._on_all_rows(j, marks, [range(len(marks))])
             return round(
-                sum(pair.trials([0], enough=rough)[0].log_likelihood for pair in rivals), 6
+                sum(pair.trials([0], enough=rough)[0].log_likelihood for pair in rivals.values()), 6
             )
 
         fixed = self.settings.fixed
@@ -90,16 +92,12 @@ class _Search:
         if may_drop:
             return self._test_drop(j, selection, model)
         if selection.winner and model != self.chosen[j]:
-            self._adopt(
-                j,
-                model,
-                dict(zip(column.events, zip(rivals, trials[model], strict=True), strict=True)),
-            )
+            self._adopt(j, model, rivals, trials[model])
         return selection
 
     def _try_forms(
         self, j: int, column: Column, reported: bool, exact: bool
-    ) -> tuple[list[Rivals], dict[str, Sequence[Trial]]]:
+    ) -> tuple[_ByEvent, dict[str, Sequence[Trial]]]:
         """Give a trial for each of column `j`'s models, beside the other terms."""
         external = self.settings.external
         solver = partial(solve_with, external) if external else None
@@ -107,23 +105,21 @@ class _Search:
         trials: dict[str, Sequence[Trial]] = {}
 
         def fit(wanted: Sequence[str]) -> None:
-            by_pair = [pair.trials([models.index(m) for m in wanted], solver) for pair in rivals]
+            by_pair = [
+                pair.trials([models.index(m) for m in wanted], solver) for pair in rivals.values()
+            ]
             trials.update(zip(wanted, zip(*by_pair, strict=True), strict=True))
 
         if not self.screens(j) or (reported and len(self.values[j]) <= _FEW_ROWS):
             fit(models)
             return rivals, trials
-        screen = Screen.of(column, self.settings, rivals)
+        screen = Screen.of(column, self.settings, rivals.values())
         while (leader := screen.far_leader) and leader not in trials:
             fit([leader])
             if pooled(trials[leader]).log_likelihood > screen.start:
-                self._adopt(
-                    j,
-                    leader,
-                    dict(zip(column.events, zip(rivals, trials[leader], strict=True), strict=True)),
-                )
+                self._adopt(j, leader, rivals, trials[leader])
                 rivals = self._rivals(j, column)
-                screen = Screen.of(column, self.settings, rivals)
+                screen = Screen.of(column, self.settings, rivals.values())
         while wanted := screen.wanted(trials, self.chosen[j], reported or exact):
             fit(wanted)
         return rivals, (screen.ruled_out(trials) if reported else screen.guesses()) | trials
@@ -131,7 +127,7 @@ class _Search:
     def _partners(self, j: int) -> list[Floats]:
         return [term for i in self.settings.partners(j) for term in self.design.columns[i].main]
 
-    def _rivals(self, j: int, column: Column) -> list[Rivals]:
+    def _rivals(self, j: int, column: Column) -> _ByEvent:
         """Set up column `j`'s models on its scored rows, for each pair of classes."""
         values, partners = self.values[j], self._partners(j)
         scored = (values >= column.fences[0]) & (values <= column.fences[1])
@@ -147,32 +143,32 @@ class _Search:
             terms[size:-1], terms[-1] = (factors[:, None] * terms[:size]).reshape(-1, len(some)), 0
             return terms
 
-        places = (self.fits[event].around(j, scored) for event in column.events)
-        return [Rivals(place, partial(terms, place), members) for place in places]
+        places = {event: self.fits[event].around(j, scored) for event in column.events}
+        return {e: Rivals(place, partial(terms, place), members) for e, place in places.items()}
 
     def _on_all_rows(
         self, j: int, terms: Sequence[Floats], members: Sequence[Sequence[int]]
-    ) -> list[Rivals]:
-        places = (fit.around(j) for fit in self.fits.values())
-        return [Rivals(place, partial(place.pair.stack, terms, 1), members) for place in places]
+    ) -> _ByEvent:
+        places = {event: fit.around(j) for event, fit in self.fits.items()}
+        return {e: Rivals(p, partial(p.pair.stack, terms, 1), members) for e, p in places.items()}
 
     def _test_drop(self, j: int, selection: Selection, model: str) -> Selection:
         """Let no term at all compete with the winning `model`, and adopt the better."""
         own = self._terms(j, model).all
         rivals = self._on_all_rows(j, own, [[], range(len(own))])
-        without, present = zip(*(pair.trials([0, 1]) for pair in rivals), strict=True)
+        without, present = zip(*(pair.trials([0, 1]) for pair in rivals.values()), strict=True)
         # Where rows are separated, a term can be redundant on the rest and yet be of use.
         idle = sum(
-            t.n_idle for t, pair in zip(present, rivals, strict=True) if pair.place.kept.all()
+            t.n_idle
+            for t, pair in zip(present, rivals.values(), strict=True)
+            if pair.place.kept.all()
         )
         pairs = [fit.pair for fit in self.fits.values()]
         added = len(own) * len(pairs) - idle
         selection = with_drop_test(selection, without, present, added, pairs, self.settings)
         model, trials = (DROPPED, without) if selection.dropped else (model, present)
         if model != self.chosen[j]:
-            self._adopt(
-                j, model, dict(zip(self.fits, zip(rivals, trials, strict=True), strict=True))
-            )
+            self._adopt(j, model, rivals, trials)
         return selection
 
     def _terms(self, j: int, model: str) -> Terms:
@@ -181,13 +177,14 @@ class _Search:
         form = self.columns[j].models[model] if model not in ("identity", DROPPED) else None
         return Terms() if model == DROPPED else self.terms_of(j, form=form)
 
-    def _adopt(self, j: int, model: str, fitted: dict[int, tuple[Rivals, Trial]]) -> None:
-        """Give column `j` the terms of a model that has been `fitted` for some events."""
+    def _adopt(self, j: int, model: str, rivals: _ByEvent, trials: Sequence[Trial]) -> None:
+        """Give column `j` the terms of a model, and go on from its trials."""
+        fitted = dict(zip(rivals, trials, strict=True))
         self.design = replace(self.design, columns=self.design.columns | {j: self._terms(j, model)})
         self.chosen[j] = model
         for event, fit in self.fits.items():
             if event in fitted:
-                fit.adopt(self.design, j, fitted[event][0].place, fitted[event][1])
+                fit.adopt(self.design, rivals[event].place, fitted[event])
             else:
                 self.fits[event] = PresentFit(fit.pair, self.design)
 

@@ -1,6 +1,6 @@
 """Which adjusted candidates are worth a full fit, by the likelihoods that one step predicts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -30,7 +30,7 @@ class Screen:
     start: float
 
     @classmethod
-    def of(cls, column: Column, settings: Settings, rivals: Sequence[Rivals]) -> "Screen":
+    def of(cls, column: Column, settings: Settings, rivals: Iterable[Rivals]) -> "Screen":
         """Take the step for each pair of classes."""
         values, starts = zip(*(pair.predicted() for pair in rivals), strict=True)
         pairs = zip(column.models, np.sum(values, axis=0).tolist(), strict=True)

@@ -1,9 +1,9 @@
-"""The model as it stands in an adjusted search, and the fits of new terms for one of its columns."""
+"""The model as it stands in an adjusted search, and fits of new terms for one column."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, pairwise, product
+from itertools import accumulate, chain, pairwise, product
 
 import numpy as np
 
@@ -44,11 +44,8 @@ class Design:
 
     def places(self, without: int | None) -> Ints:
         """Give the places of the intercept and of these terms."""
-        kept = np.ones(1 + sum(map(len, self.blocks.values())), dtype=bool)
-        for key in ((without,), *self.interactions):
-            if without is not None and without in key:
-                kept[self.slices[key]] = False  # type: ignore[index]
-        return np.flatnonzero(kept)
+        parts = (range(s.start, s.stop) for key, s in self.slices.items() if without not in key)
+        return np.fromiter(chain([0], *parts), np.intp)
 
     def expansion(self, pair: ClassPair, margins: Floats) -> Expansion:
         """Expand the likelihood of all terms on some rows."""
@@ -66,6 +63,7 @@ class PresentFit:
 
     def __init__(self, pair: ClassPair, design: Design) -> None:
         self.pair = pair
+        self._expansion: Expansion | None
         self._solve(design)
 
     def _solve(self, design: Design) -> None:
@@ -74,9 +72,13 @@ class PresentFit:
         moves = np.append(False, moves)
         self.separating = {j for key, s in design.slices.items() if moves[s].any() for j in key}
 
-    def adopt(self, design: Design, j: int, place: "Surroundings", trial: Trial) -> None:
-        """Go on to a design in which column `j` has the terms of one of its trials."""
-        if trial.margins is None or trial.status is not Status.OK or j in self.separating:
+    def adopt(self, design: Design, place: "Surroundings", trial: Trial) -> None:
+        """Go on to a design in which the column of a `place` has the terms of a trial."""
+        if (
+            trial.margins is None
+            or trial.status is not Status.OK
+            or place.column in self.separating
+        ):
             self._solve(design)
         else:
             self.design, self._expansion = design, None

@@ -60,7 +60,7 @@ class Expansion:
             self.information += scaled @ scaled.T
 
     def inverse_root(self, kept: Ints) -> Floats:
-        """Give R, with ``R.T @ R`` the inverse information of those kept terms that add something."""
+        """Give R, with ``R.T @ R`` the inverse information of the kept terms, less aliased ones."""
         scale = 1 / np.sqrt(self.information.diagonal()[kept] + 1e-300)
         balanced = self.information[kept][:, kept] * scale * scale[:, None]
         if not np.isfinite(balanced).all() or not balanced[0, 0]:
@@ -194,7 +194,7 @@ class Extensions:
             right *= wrong
             rss += np.square(wrong, out=wrong) @ weights
             faded = (right < _FADED * before / weights) & regular[:, None]
-            for member in np.flatnonzero(faded.any(axis=1)):
+            for member in np.flatnonzero(faded.any(axis=1)).tolist():
                 lost[member] += self._leverage(member, rows.start + np.flatnonzero(faded[member]))
         # The old Hessian vouches for a maximum only while the rows that made it keep their weight,
         # and says nothing of those that had none.

@@ -163,9 +163,9 @@ def _bfgs_step(
     """Run the two-loop recursion (Nocedal, 1980)."""
     shares = []
     for move, fall, inverse in reversed(secants):
-        shares.append(inverse * np.vecdot(move, gradient, keepdims=True))
+        shares.append(inverse * np.vecdot(move, gradient)[:, None])
         gradient = gradient - shares[-1] * fall
     step = first_step(gradient)
     for move, fall, inverse in secants:
-        step += (shares.pop() - inverse * np.vecdot(fall, step, keepdims=True)) * move
+        step += (shares.pop() - inverse * np.vecdot(fall, step)[:, None]) * move
     return step

@@ -150,7 +150,7 @@ class Program:
         """Compute each formula."""
         if len(values) <= 2 * _BLOCK or len(self._steps) < 2:
             return self._run(values)
-        results = [np.empty(values.shape) for _ in self._results]
+        results: list[Floats] = [np.empty(len(values)) for _ in self._results]
         for start in range(0, len(values), _BLOCK):
             for result, part in zip(
                 results, self._run(values[start : start + _BLOCK]), strict=True
