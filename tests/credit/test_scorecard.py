@@ -125,6 +125,14 @@ def test_a_rare_flag_keeps_its_points_and_a_useless_column_has_none():
     assert "Too weak to earn points: 'same'" in repr(card)
 
 
+def test_far_rows_do_not_take_the_bands_of_the_others():
+    model, rows = LogisticModel().fit(NUMBERS, Y), NUMBERS.copy()
+    rows.iloc[:3, 0] = [1e3, 1e4, 1e5]
+    clean, card = (scorecard(model, r) for r in (NUMBERS, rows))
+    assert (card.points(NUMBERS) - clean.points(NUMBERS)).abs().mean() < 2
+    assert card.points(rows).iloc[:3].max() < clean.points(NUMBERS).min()
+
+
 def test_weights_count_as_rows():
     weights, model = np.arange(len(X)) % 3, made("pipeline")[0]
     repeated = scorecard(model, X.iloc[np.repeat(np.arange(len(X)), weights)])

@@ -27,11 +27,12 @@ from logitshape.design.groups import Levels
 from logitshape.errors import DataWarning, InputError, ParameterError, listing, warn
 from logitshape.fitted import fitted
 from logitshape.inference.fitted_model import FittedModel
-from logitshape.inspection.features import read_weights
+from logitshape.inspection.features import observed, read_weights
 from logitshape.metrics.roc import Roc
 
 _PRICE = 5e-4  # a band has to recover this share of the variance of the score
 _LEAST_WEIGHT = 0.1  # of a row whose class is all but certain, against the average row
+_REACH = 20.0  # log-odds from a curve's median, beyond which it is held
 _GOOD = ("good", "paid", "repaid", "fully paid")
 
 
@@ -143,9 +144,8 @@ def _joined(part: Characteristic) -> Characteristic:
     steps = np.flatnonzero(np.diff(part.points[: len(cells.edges) + 1]))
     starts = np.concatenate(([0], steps + 1, np.arange(len(cells.edges) + 1, len(part.points))))
     cells = replace(cells, edges=tuple(cells.edges[i] for i in steps))
-    return Characteristic(
-        cells, part.points[starts], np.add.reduceat(part.shares, starts).clip(max=1)
-    )
+    shares = np.add.reduceat(part.shares, starts).clip(max=1)
+    return Characteristic(cells, part.points[starts], shares)
 
 
 class _Builder:
@@ -156,7 +156,8 @@ class _Builder:
     ) -> None:
         self.state, self.scale, self.table, self.weights = state, scale, table, weights
         self.curves = scale.slope * parts
-        self.exact = scale.even + scale.slope * baseline(state)[0] + self.curves.sum(axis=0)
+        average = scale.even + scale.slope * baseline(state)[0]
+        self.exact = average + self.curves.sum(axis=0)
         if not max(np.abs(self.exact).max(), np.abs(self.curves).max(initial=0)) < MOST_POINTS / 2:
             raise ParameterError(
                 f"Some rows would get over {MOST_POINTS:,} points. Use a smaller pdo and base, "
@@ -167,12 +168,18 @@ class _Builder:
         variance = expit(log_odds) * expit(-log_odds) + 1e-12
         self.working = weights * (variance + _LEAST_WEIGHT * (weights @ variance))
         self.working /= self.working.sum()
+        # A line can put a few rows so far out that their squared errors would take all bands.
+        for curve in self.curves:
+            if np.ptp(curve) > (reach := -scale.slope * _REACH):
+                middle = observed(curve, weights * len(weights)).quantile(0.5)
+                curve.clip(middle - reach, middle + reach, out=curve)
+        self.target = average + self.curves.sum(axis=0)
 
     def build(self, max_bands: int) -> Scorecard:
         design = self.state.design
         features = feature_cells(design)
         special = self._without_rows(features)
-        price = _PRICE * float(self.working @ (self.exact - self.working @ self.exact) ** 2)
+        price = _PRICE * float(self.working @ (self.target - self.working @ self.target) ** 2)
         found, banded = [], np.zeros(self.table.n_rows)
         for k, cells in features.items():
             points = special[k]
@@ -184,12 +191,13 @@ class _Builder:
             places = positions(cells, self.table) % len(points)
             shares = np.bincount(places, self.weights, len(points)).astype(float)
             shares /= shares.sum()
+            points = points - math.trunc(shares @ np.nan_to_num(points))
             # With the commonest cell at a whole number, its distance to any other is rounded once.
             points = np.round(points - math.remainder(points[shares.argmax()], 1)) + 0.0
             if np.nanmax(points) > np.nanmin(points):
                 found.append(_joined(Characteristic(cells, points, shares)))
                 banded += points[places]
-        start = round(float(self.working @ (self.exact - banded)))
+        start = round(float(self.working @ (self.target - banded)))
         schema, loss = design.stages[0].schema, self._loss(start + banded)
         return Scorecard(schema, self.state.classes, self.scale, start, tuple(found), loss)
 

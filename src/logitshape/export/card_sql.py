@@ -65,7 +65,7 @@ def write_reasons(
     remaining = list(costs.values())
     for turn in range(1, min(count, len(costs)) + 1):
         # Shared, or a database that pastes formulas would multiply them at every turn.
-        titles = enumerate(("costs", "largest", "place"))
+        titles = enumerate(("costs", "largest", "chosen"))
         stages = [Stage((position, turn, k), f"{title}_{turn}", True) for k, title in titles]
         named = zip(costs, remaining, strict=True)
         remaining = [query.define(stages[0], f"{name}_cost_{turn}", cost) for name, cost in named]
