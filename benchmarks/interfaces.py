@@ -45,7 +45,7 @@ def calls(X, y, piped):
     reduced = ls.LogisticModel().fit(np.asarray(X)[:, 4:5], y)
     full = ls.LogisticModel().fit(np.asarray(X), y)
     proba, feature, text = model.predict_proba(X), next(iter(selector.selected_)), ls.to_json(model)
-    plots = ls.plots
+    plots, card = ls.plots, ls.scorecard(model, X)
     return {
         "selector: fit": lambda: ls.TransformSelector().fit(X, y).report_,
         "selector: partial_fit": lambda: ls.TransformSelector().partial_fit(X, y),
@@ -60,6 +60,11 @@ def calls(X, y, piped):
         "validate": partial(ls.validate, new(), X, y),
         "odds_ratios": partial(ls.odds_ratios, model, X),
         "bootstrap_selection": partial(ls.bootstrap_selection, selector, X, y, random_state=0),
+        "contributions": partial(ls.contributions, model, X),
+        "scorecard": partial(ls.scorecard, model, X),
+        "scorecard: points": partial(card.points, X),
+        "scorecard: reasons": partial(card.reasons, X),
+        "stability": partial(ls.stability, card, X, X),
         "plots.probability": partial(drawn, plots.probability, selector, X, y, feature),
         "plots.distribution": partial(drawn, plots.distribution, X, feature),
         "plots.scores": partial(drawn, plots.scores, selector),
