@@ -25,6 +25,7 @@ nav:
       - TransformSelector: selector.md
       - LogisticModel: model.md
       - Evaluation and validation: evaluation.md
+      - Checking assumptions: assumptions.md
       - The JSON format: json-format.md
       - API: api.md
   - Performance: performance.md

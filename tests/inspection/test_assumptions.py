@@ -6,9 +6,11 @@ import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from scipy.special import expit
+from scipy.stats import chi2
 
 from logitshape import TransformSelector, check_assumptions
 from logitshape.errors import InputError
+from logitshape.inspection import neighbours
 from tests.model.examples import births, simulated
 
 X, Y = simulated(600)
@@ -43,7 +45,7 @@ def test_values_against_r(scale):
 
 def test_every_check_is_quiet_on_sound_data():
     table = check_assumptions(X, Y)
-    assert table["check"].nunique() == 14
+    assert table["check"].nunique() == 15
     assert table["passed"].all()
     assert table.loc[table["passed"].isna(), "check"].tolist() == ["independence"]
     assert "study design" in table.set_index("check").loc["independence", "advice"]
@@ -59,6 +61,7 @@ FAULTS = [
     ("vif", "c", X.assign(c=X["a"] + X["b"]), Y),
     ("vif", "a", X.assign(c=X["a"] + 0.1 * NOISE), Y),
     ("correlation", "a, c", X.assign(c=0.5 * NOISE - X["a"]), Y),
+    ("direction", "a", X.assign(c=X["a"] + NOISE), draw(X["a"] + 2 * NOISE)),
     ("repeated_rows", "", pd.concat([X, X[:20]]), pd.concat([Y, Y[:20]])),
     ("serial_correlation", "", X, draw(X["a"] + 2 * NOISE[:30].repeat(20))),
     ("linearity", "a", X, draw(X["a"] ** 2 - 1)),
@@ -126,6 +129,51 @@ def test_weights_count_as_rows():
     alike = ~table["check"].isin(["repeated_rows", "serial_correlation"])
     pd.testing.assert_frame_equal(table[alike], repeated[alike], rtol=1e-6)
     assert table.set_index("check").loc["serial_correlation", "passed"] is pd.NA
+
+
+@pytest.mark.parametrize("scale", [1, 1000])
+def test_sampling_weights_count_as_their_effective_size(scale):
+    weights = np.arange(600) % 5 + 1
+    table = check_assumptions(X, Y, sample_weight=scale * weights, weighting="sampling")
+    size, design = weights.sum() ** 2 / (weights @ weights), sm.add_constant(X).to_numpy()
+    counts, family = weights * size / weights.sum(), sm.families.Binomial()
+    full, without = (
+        sm.GLM(Y, d, family, var_weights=counts).fit() for d in (design, design[:, :2])
+    )
+    assert_allclose(values(table, "relevance")[1], chi2.sf(without.deviance - full.deviance, 1))
+    assert_allclose(values(table, "rows_per_parameter"), size / 3)
+    p = full.fittedvalues.to_numpy()
+    leverage = counts * p * (1 - p) * np.vecdot(design @ full.cov_params().to_numpy(), design)
+    cook = counts * (Y - p) ** 2 / (p * (1 - p)) * leverage / (1 - leverage) ** 2 / 3
+    assert_allclose(values(table, "influence"), cook.max(), rtol=1e-4)
+
+
+def test_simpsons_paradox_is_named():
+    # Charig and others (1986): open surgery does better on either size of stone, and worse in all.
+    stones = pd.DataFrame({"open": [1, 1, 0, 0] * 2, "size": ["small", "large"] * 4})
+    cured, reported = np.repeat([1, 0], 4), np.array([81, 192, 234, 55, 6, 71, 36, 25])
+    barely_better = [76, 183, 234, 55, 11, 80, 36, 25]
+    # As reported, the crude difference is within chance.
+    for counts, passed in (reported, True), (barely_better, None), (2 * reported, False):
+        table = check_assumptions(stones, cured, sample_weight=counts)
+        found = table[table["check"] == "direction"]
+        assert found["passed"].array.equals(pd.array([passed, True], "boolean"))
+    crude = np.corrcoef(stones["open"].repeat(counts), cured.repeat(counts))[0, 1]
+    assert_allclose(found["value"].iloc[0], crude)
+
+
+@pytest.mark.parametrize(
+    ("data", "y"),
+    [
+        (X.assign(c=np.exp(2 * NOISE), d=X["a"] - X["b"]), Y),
+        (X.assign(c=(Y == 1) & (X.index < 30), d=NOISE), Y),
+        (X.assign(c=np.where(X.index == 5, 1e9, NOISE)), Y + (NOISE > 1)),
+    ],
+)
+def test_one_hessian_gives_what_full_refits_do(data, y, monkeypatch):
+    quick = check_assumptions(data, y)
+    monkeypatch.setattr(neighbours, "_from_one_hessian", lambda *args: [None] * len(args[-1]))
+    pd.testing.assert_frame_equal(quick, check_assumptions(data, y), rtol=1e-6, atol=0)
 
 
 def test_the_terms_of_one_form_are_judged_together():

@@ -30,7 +30,12 @@ _BY_DESIGN = Finding(
 
 
 def check_assumptions(
-    X: Any, y: Any, *, selector: TransformSelector | None = None, sample_weight: Any = None
+    X: Any,
+    y: Any,
+    *,
+    selector: TransformSelector | None = None,
+    sample_weight: Any = None,
+    weighting: str = "auto",
 ) -> pd.DataFrame:
     """Check the assumptions of the model that has every column of `X` as a linear term.
 
@@ -45,6 +50,9 @@ def check_assumptions(
         one column are judged together, as those of a spline overlap by design.
     sample_weight : array-like of shape (rows,), optional
         As for `LogisticModel`. They are no repeated rows, and leave serial correlation open.
+    weighting : {"auto", "frequency", "sampling"}, default="auto"
+        As for `LogisticModel`; "auto" follows the `selector`, if there is one. Tests and ratios
+        count sampling weights as their effective size.
 
     Returns
     -------
@@ -61,11 +69,12 @@ def check_assumptions(
     ['mean radius', 'mean area']
     """
     if selector is None:
-        return check_table(read_table(X), y, sample_weight, "auto")
+        return check_table(read_table(X), y, sample_weight, weighting)
     design = fitted_selector(selector).design
     table = read_table(design.transform(X))
     table.names = design.terms
-    return check_table(table, y, sample_weight, selector.weighting, design)
+    weighting = selector.weighting if weighting == "auto" else weighting
+    return check_table(table, y, sample_weight, weighting, design)
 
 
 def check_table(
@@ -75,18 +84,20 @@ def check_table(
     outcome = read_training(table.native, y, sample_weight, weighting)[1]
     table, kept, refused = _usable(table, outcome)
     cases = read_cases(table, outcome, None, CodingRules("drop"))
-    model, parts = FitChecks(cases), _parts(cases.design, source, kept)
+    parts = _parts(cases.design, source, kept)
+    model = FitChecks(cases, parts)
     findings = [
         *design_checks.outcome_coding(cases),
         *refused,
         *design_checks.numeric_scale(cases),
         *design_checks.sample_size(cases, model.n_terms),
         *design_checks.multicollinearity(cases, parts),
-        *model.relevance(parts),
+        *model.relevance(),
+        *model.direction(),
         design_checks.repeated_rows(cases, parts),
         model.serial_correlation(),
         _BY_DESIGN,
-        *model.linearity(parts, _searched(source)),
+        *model.linearity(_searched(source)),
         model.separation(),
         model.influence(),
     ]

@@ -1,11 +1,13 @@
 """The assumptions that can be checked without a fit: coding, size, collinearity, repeats."""
 
 from collections.abc import Iterator
+from functools import reduce
 
 import numpy as np
 import pandas as pd
 
 from logitshape._arrays import Floats
+from logitshape.data.values import SortedValues
 from logitshape.design.groups import Levels
 from logitshape.design.spec import FeatureTerms
 from logitshape.errors import counted, listing
@@ -33,7 +35,7 @@ def outcome_coding(cases: Cases) -> Iterator[Finding]:
     yield Finding("outcome_coding", "", len(sample.classes), len(events) == 1, advice)
     remedy = (
         f"These checks leave out {counted(sample.n_incomplete, 'row')} with gaps. Fill the gaps, "
-        "or fit with missing='drop'."
+        "or fit with missing='indicator' or missing='drop'."
     )
     yield judged("missing_values", "", sample.n_incomplete, not sample.n_incomplete, remedy)
 
@@ -42,7 +44,7 @@ def numeric_scale(cases: Cases) -> Iterator[Finding]:
     """Question numbers that may be codes. The value is the count of distinct values."""
     design = cases.design
     for name, group, part in zip(design.schema.names, design.groups, design.slices, strict=True):
-        distinct = pd.unique(cases.problem.terms[part.start])
+        distinct = SortedValues.of(cases.problem.terms[part.start].copy()).distinct().values
         if isinstance(group, Levels):
             advice = f"Categorical, and dummy-coded against {group.levels[0]!r}."
             yield Finding("numeric_scale", name, len(group.levels), True, advice)
@@ -103,14 +105,17 @@ def _strong_pairs(cases: Cases, parts: list[FeatureTerms], covariance: Floats) -
 
 def repeated_rows(cases: Cases, parts: list[FeatureTerms]) -> Finding:
     """Count the copies of earlier rows, against the count when each predictor is shuffled."""
-    random = np.random.default_rng(0)
-    columns = [cases.problem.terms[part.terms] for part in parts] + [cases.problem.codes[None]]
-    found, by_chance = np.zeros((2, len(cases.problem.codes)), dtype=np.uint64)
-    for column in columns:
-        keys = pd.util.hash_pandas_object(pd.DataFrame(column.T), index=False).to_numpy()
+    random, problem = np.random.default_rng(0), cases.problem
+    order = random.permutation(len(problem.codes))
+    found, by_chance = np.zeros((2, len(order)), dtype=np.uint64)
+    # One shuffle serves all columns, if each starts at another place in it.
+    starts = random.choice(len(order), len(parts) + 1, replace=len(parts) >= len(order))
+    columns = [[problem.terms[j] for j in part.terms] for part in parts] + [[problem.codes + 0.0]]
+    for column, start in zip(columns, starts, strict=True):
+        keys = reduce(lambda a, b: pd.util.hash_array(a) + b, (t.view(np.uint64) for t in column))
         found = pd.util.hash_array(found + keys)
-        by_chance = pd.util.hash_array(by_chance + random.permutation(keys))
-    count, expected = (len(keys) - len(pd.unique(keys)) for keys in (found, by_chance))
+        by_chance = pd.util.hash_array(by_chance + np.roll(keys.take(order), start))
+    count, expected = (int((np.diff(np.sort(keys)) == 0).sum()) for keys in (found, by_chance))
     if (limit := 3 * expected + 2) >= len(found) / 2:
         advice = "The predictors take so few values that rows repeat by chance."
         return Finding("repeated_rows", "", count, None, advice)

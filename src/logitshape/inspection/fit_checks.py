@@ -1,12 +1,9 @@
-"""The assumptions that take a fit to check: relevance, linearity, residuals, influence."""
+"""The checks that take a fit: relevance, direction, linearity, residuals and influence."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
-from scipy.special import xlog1py
 
 from logitshape._arrays import Floats
 from logitshape.design.spec import FeatureTerms
@@ -14,6 +11,7 @@ from logitshape.errors import listing
 from logitshape.inference.cases import Cases
 from logitshape.inference.fitting import fit_equation
 from logitshape.inspection.findings import Finding, judged
+from logitshape.inspection.neighbours import neighbour_p_values
 from logitshape.metrics.calibration import chi_square_p
 from logitshape.solver.whitening import row_blocks
 
@@ -25,17 +23,20 @@ _MAX_COOK = 0.5
 class FitChecks:
     """The model with every predictor linear, and the checks that compare others with it."""
 
-    def __init__(self, cases: Cases) -> None:
-        self.cases, self.problem = cases, cases.problem
+    def __init__(self, cases: Cases, parts: list[FeatureTerms]) -> None:
+        self.cases, self.problem, self.parts = cases, cases.problem, parts
         self.n_events = len(cases.sample.classes) - 1
         self.fit, self.equation = fit_equation(cases.problem)
         self.n_terms = int(np.count_nonzero(~self.equation.aliased))
-
-    def _p_value(self, terms: Floats) -> float:
-        """Test the model against one with more or fewer terms, by the likelihood ratio."""
-        fit, equation = fit_equation(replace(self.problem, terms=terms))
-        df = self.n_events * abs(np.count_nonzero(~equation.aliased) - self.n_terms)
-        return float(chi_square_p(2 * abs(fit.log_likelihood - self.fit.log_likelihood), df))
+        bends = {}
+        for name, _, part in parts:
+            continuous = [j for j in part if _is_continuous(self.problem.terms[j])]
+            if len(continuous) == 1:
+                bends[name] = _box_tidwell_term(self.problem.terms[continuous[0]])
+        dropped, added = [part.terms for part in parts], list(bends.values())
+        p_values = neighbour_p_values(self.problem, self.fit, self.equation, dropped, added)
+        self._p_without = p_values[: len(parts)]
+        self._p_bent = dict(zip(bends, p_values[len(parts) :], strict=True))
 
     @cached_property
     def _proba(self) -> Floats:
@@ -46,37 +47,64 @@ class FitChecks:
         observed = self.problem.codes == np.arange(1, self.n_events + 1)[:, None]
         return np.asarray(observed - self._proba)
 
-    def relevance(self, parts: list[FeatureTerms]) -> Iterator[Finding]:
+    def relevance(self) -> Iterator[Finding]:
         """Give the p-value for dropping each predictor."""
         advice = (
             "It adds little to the others here. That breaks no assumption, and is no reason to "
             "drop a confounder or a predictor that was planned."
         )
-        for name, _, part in parts:
-            p_value = self._p_value(np.delete(self.problem.terms, part, axis=0))
+        for (name, _, _), p_value in zip(self.parts, self._p_without, strict=True):
             clear = p_value < _LEVEL
             yield Finding("relevance", name, p_value, clear or None, "" if clear else advice)
 
-    def linearity(self, parts: list[FeatureTerms], searched: Collection[str]) -> Iterator[Finding]:
+    def direction(self) -> Iterator[Finding]:
+        """Give the correlation of each predictor's adjusted log-odds with the outcome.
+
+        Its sign is that of the crude slope on those log-odds. Of several events, each against the
+        reference, the lowest is given.
+        """
+        problem, classes, level = self.problem, self.cases.sample.classes, _LEVEL / self.n_events
+        members = (problem.codes == np.arange(len(classes))[:, None]) * problem.weights
+        totals = members.sum(axis=1)
+        means = problem.terms @ (members.T / totals)
+        for name, _, part in self.parts:
+            change = np.zeros((1 + len(means), self.n_events))
+            change[1:][part] = means[part, 1:] - means[part, :1]
+            gaps, errors = (np.diagonal(each) for each in self.equation.combine(change))
+            effects = self.equation.coef[:, 1:][:, part] @ (problem.terms[part] - means[part, :1])
+            squares = effects**2 @ members.T
+            rows = totals[0] + totals[1:]
+            share = totals[1:] / rows
+            variance = (squares[:, 0] + squares.diagonal(1)) / rows - (share * gaps) ** 2
+            correlations = gaps * np.sqrt(share * (1 - share) / np.where(gaps, variance, np.inf))
+            e = int(correlations.argmin())
+            if gaps[e] >= 0 or chi_square_p(rows[e] * correlations[e] ** 2, 1) >= level:
+                yield Finding("direction", name, correlations[e], True, "")
+                continue
+            clear = chi_square_p((gaps[e] / errors[e]) ** 2, 1) < level
+            advice = (
+                f"Alone, this predictor moves the odds of {classes[1 + e]!r} one way; beside the "
+                f"others, the opposite way{'' if clear else ', though within chance'}. That may be "
+                "confounding, or an overlap with another predictor. Explain it before relying on "
+                "its sign, or fix the direction with ShapeModel's monotone."
+            )
+            yield Finding("direction", name, correlations[e], False if clear else None, advice)
+
+    def linearity(self, searched: Collection[str]) -> Iterator[Finding]:
         """Give the p-value for adding x ln x, for each predictor with one continuous term."""
-        terms, columns = self.problem.terms, {}
-        for name, _, part in parts:
-            continuous = [term for term in terms[part] if len(pd.unique(term)) > 2]
-            if len(continuous) == 1:
-                columns[name] = continuous[0]
-        for name, values in columns.items():
+        for name, p_value in self._p_bent.items():
             remedy = "The logit bends in this predictor. " + (
                 "The form that was chosen does not remove the bend: fix a spline for it, as in "
                 "fixed={column: 'spline4'}."
                 if name in searched
                 else "Let TransformSelector choose a form for it."
             )
-            p_value = self._p_value(np.vstack((terms, _box_tidwell_term(values))))
             if np.isnan(p_value) or not self.fit.rows.any():
                 advice = "Not testable: the other terms leave nothing for a bend to explain."
                 yield Finding("linearity", name, np.nan, None, advice)
             else:
-                yield judged("linearity", name, p_value, p_value >= _LEVEL / len(columns), remedy)
+                level = _LEVEL / len(self._p_bent)
+                yield judged("linearity", name, p_value, p_value >= level, remedy)
 
     def serial_correlation(self) -> Finding:
         """Give the correlation of each row's residual with the next one's."""
@@ -117,7 +145,8 @@ class FitChecks:
     def influence(self) -> Finding:
         """Give the largest Cook's distance."""
         distances = self.cooks_distances()
-        worst = np.argsort(-distances)[: np.count_nonzero(distances > _MAX_COOK)]
+        worst = np.flatnonzero(distances > _MAX_COOK)
+        worst = worst[np.argsort(-distances[worst])]
         positions = np.flatnonzero(self.cases.outcome.labels.codes >= 0)[worst]
         remedy = (
             f"The estimates hinge on the rows at positions {listing(positions.tolist())}. "
@@ -128,25 +157,31 @@ class FitChecks:
     def cooks_distances(self) -> Floats:
         """Give Pregibon's one-step distances, in the matrix form that also fits several classes."""
         equation, identity = self.equation, np.eye(self.n_events)
-        distances, counted = np.zeros(len(self.problem.codes)), np.flatnonzero(self.fit.rows)
-        for block in row_blocks(len(counted), equation.coef.size):
-            rows = counted[block]
-            centred = self.problem.terms[:, rows].T - equation.centre
-            spread = (equation.factor[:, :1] + centred @ equation.factor[:, 1:]).swapaxes(0, 1)
-            covariance, p = spread @ spread.mT, self._proba[:, rows].T[..., None]
-            # One observation is taken out, however many the row stands for.
-            share = np.minimum(self.problem.weights[rows], 1.0)[:, None, None]
-            leverage = share * (p * identity - p * p.mT) @ covariance
+        # One observation is taken out: one of those that a frequency counts, or a sampled row.
+        shares = np.minimum(self.problem.weights, np.inf if self.cases.sample.sampling else 1.0)
+        distances = np.zeros(len(shares))
+        for rows in row_blocks(len(shares), equation.coef.size // 4):
+            centred = equation.gradient(self.problem.terms[:, rows]) * self.fit.rows[rows]
+            spread = equation.factor.mT @ centred
+            covariance = np.einsum("ekr,fkr->ref", spread, spread)
+            p, share = self._proba[:, rows].T[..., None], shares[rows, None, None]
+            left = (1 + 1e-12) * identity - share * (p * identity - p * p.mT) @ covariance
             residuals = share * self._residuals[:, rows].T[..., None]
-            deleted = np.linalg.solve((1 + 1e-12) * identity - leverage, residuals)
-            distances[rows] = (deleted.mT @ covariance @ deleted)[:, 0, 0]
+            # Solving takes far longer than dividing, even for one unknown.
+            deleted = residuals / left if self.n_events == 1 else np.linalg.solve(left, residuals)
+            distances[rows] = (deleted * covariance * deleted.mT).sum(axis=(1, 2))
         return distances / (self.n_events * (self.n_terms + 1))
+
+
+def _is_continuous(values: Floats) -> bool:
+    return bool(((values > values.min()) & (values < values.max())).any())
 
 
 def _box_tidwell_term(values: Floats) -> Floats:
     """Give x ln x, up to terms that are linear in x. It is 0 at 0; negatives are shifted there."""
     values = values - min(values.min(), 0.0)
-    middle = np.median(values[values > 0])
+    positive = values[values > 0]
+    middle = np.median(positive[:: len(positive) // 10_000 + 1])
     # About the median, so that a column such as 1e9 +- 10 keeps the digits of its bend.
     relative = (values - middle) / middle
-    return np.asarray(xlog1py(1 + relative, relative) - relative)
+    return np.asarray((1 + relative) * np.log1p(np.where(relative > -1, relative, 0.0)) - relative)
