@@ -78,12 +78,17 @@ def check_assumptions(
 
 
 def check_table(
-    table: Table, y: Any, sample_weight: Any, weighting: str, source: Any = None
+    table: Table,
+    y: Any,
+    sample_weight: Any,
+    weighting: str,
+    source: Any = None,
+    rules: CodingRules | None = None,
 ) -> pd.DataFrame:
     """Give the result of `check_assumptions` for a table, which may be the output of `source`."""
     outcome = read_training(table.native, y, sample_weight, weighting)[1]
     table, kept, refused = _usable(table, outcome)
-    cases = read_cases(table, outcome, None, CodingRules("drop"))
+    cases = read_cases(table, outcome, None, rules or CodingRules("drop"))
     parts = _parts(cases.design, source, kept)
     model = FitChecks(cases, parts)
     findings = [
