@@ -10,6 +10,7 @@ nav:
   - Guides:
       - Choosing a preset and a criterion: guide-choosing.md
       - From assumptions to a validated model: guide-model.md
+      - An exposure's dose-response: guide-dose-response.md
       - Pipelines: guide-pipelines.md
       - Odds ratios and the HTML report: guide-report.md
       - Scorecards, reasons and monitoring: guide-credit.md
@@ -26,6 +27,7 @@ nav:
       - LogisticModel: model.md
       - Evaluation and validation: evaluation.md
       - Checking assumptions: assumptions.md
+      - Effects, tests and risks: effects.md
       - The JSON format: json-format.md
       - API: api.md
   - Performance: performance.md

@@ -10,10 +10,12 @@ __all__ = [
     "ShapeModel",
     "Transform",
     "TransformSelector",
+    "anova",
     "bootstrap_selection",
     "check_assumptions",
     "classification_table",
     "contributions",
+    "equation",
     "evaluate",
     "from_json",
     "gains_table",
@@ -21,7 +23,10 @@ __all__ = [
     "html_report",
     "likelihood_ratio_test",
     "odds_ratios",
+    "odds_table",
     "plots",
+    "predict_interval",
+    "risks",
     "scorecard",
     "stability",
     "to_json",
@@ -34,13 +39,17 @@ if TYPE_CHECKING:
     from logitshape.credit.monitoring import stability
     from logitshape.credit.parts import contributions
     from logitshape.display import plots
+    from logitshape.display.equation import equation
     from logitshape.display.report import html_report
     from logitshape.export import from_json, to_json, to_sql
+    from logitshape.inspection.anova import anova
     from logitshape.inspection.assumptions import check_assumptions
     from logitshape.inspection.bootstrap import bootstrap_selection
     from logitshape.inspection.comparison import likelihood_ratio_test
     from logitshape.inspection.evaluation import evaluate
     from logitshape.inspection.odds import odds_ratios
+    from logitshape.inspection.odds_table import odds_table
+    from logitshape.inspection.risks import predict_interval, risks
     from logitshape.inspection.validation import validate
     from logitshape.metrics.calibration import hosmer_lemeshow
     from logitshape.metrics.classification import classification_table
@@ -56,10 +65,12 @@ else:
         "ShapeModel": "shape_model",
         "Transform": "transforms",
         "TransformSelector": "selector",
+        "anova": "inspection.anova",
         "bootstrap_selection": "inspection.bootstrap",
         "check_assumptions": "inspection.assumptions",
         "classification_table": "metrics.classification",
         "contributions": "credit.parts",
+        "equation": "display.equation",
         "errors": "errors",
         "evaluate": "inspection.evaluation",
         "from_json": "export",
@@ -68,7 +79,10 @@ else:
         "html_report": "display.report",
         "likelihood_ratio_test": "inspection.comparison",
         "odds_ratios": "inspection.odds",
+        "odds_table": "inspection.odds_table",
         "plots": "display.plots",
+        "predict_interval": "inspection.risks",
+        "risks": "inspection.risks",
         "scorecard": "credit.building",
         "stability": "credit.monitoring",
         "to_json": "export",

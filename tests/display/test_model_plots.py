@@ -15,8 +15,7 @@ from logitshape import LogisticModel, TransformSelector, plots
 from logitshape.errors import FitWarning, InputError, ParameterError
 from tests import datasets
 from tests.display.support import all_lines, axes, band_at, legend_of, limits, parts, pima_model, xy
-
-Z = 1.959963985
+from tests.inspection.support import Z, births_model, messy, messy_model
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +51,7 @@ def table():
 )
 def test_the_effect_and_its_band_are_those_of_rms(scale, first, last):
     model, X, _ = pima_model()
-    ax = plots.effect(model, X, "glu", scale=scale, ax=axes())
+    ax = plots.effect(model, X, "glu", scale=scale, range=(65, 197), ax=axes())
     x, height = xy(ax, "effect")
     assert_array_equal(x[[0, -1]], [65, 197])
     assert_allclose([height[0], *band_at(ax, 65)], first, rtol=1e-6)
@@ -62,7 +61,7 @@ def test_the_effect_and_its_band_are_those_of_rms(scale, first, last):
 
 def test_a_baseline_has_the_ratio_one():
     model, X, _ = pima_model()
-    ax = plots.effect(model, X, "glu", scale="odds_ratio", baseline=65, ax=axes())
+    ax = plots.effect(model, X, "glu", scale="odds_ratio", baseline=65, range=(65, 197), ax=axes())
     assert_allclose(xy(ax, "effect")[1, [0, -1]], [1, 44.70274830868 / 0.06789718478], rtol=1e-6)
     assert (ax.get_yscale(), ax.get_ylabel()) == ("log", "Odds ratio against 65")
 
@@ -78,7 +77,7 @@ def test_levels_get_points_with_intervals(table):
 
 def test_bands_of_several_classes_follow_the_delta_method(women):
     model, X, y = women
-    ax = plots.effect(model, X, "hincome", ax=axes())
+    ax = plots.effect(model, X, "hincome", range=(1, 45), ax=axes())
     assert legend_of(ax) == ["fulltime", "parttime", "not.work"]
     codes = y.map({"not.work": 0, "fulltime": 1, "parttime": 2}).to_numpy(dtype=int)
     fit = sm.MNLogit(codes, sm.add_constant(X.to_numpy(dtype=float))).fit(disp=0)
@@ -114,9 +113,9 @@ def test_the_forest_of_terms_is_the_table_worked_by_hand(table):
 
 
 def test_the_forest_in_original_units_is_that_of_rms():
-    # summary(f, glu=c(100, 180))
+    # summary(f, glu=c(100, 180), age=c(23, 37))
     model, X, _ = pima_model()
-    ax = plots.forest(model, X, {"glu": (100, 180)}, ax=axes())
+    ax = plots.forest(model, X, {"glu": (100, 180), "age": (23, 37)}, ax=axes())
     expected = [22.2421065933, 4.5833170156, 1.8344759199, 2.1793244456, 1.4293508966]
     assert_allclose(xy(ax, "ratios"), [expected, range(5)], rtol=1e-6)
     assert ax.get_yticklabels()[0].get_text() == "glu: 180 vs 100"
@@ -208,3 +207,61 @@ def test_bad_input_is_named(table):
         plots.calibration(model, X, y * 0)
     with pytest.raises(ParameterError, match="2 Axes"):
         plots.calibration(model, X, y, ax=axes())
+
+
+def footnote(ax):
+    return " ".join(parts(ax, "footnote")[0].get_text().split())
+
+
+def test_an_effect_starts_on_the_central_rows_and_says_what_is_held():
+    model, X, _ = births_model()
+    ax = plots.effect(model, X, "lwt", ax=axes())
+    assert_allclose(xy(ax, "effect")[0, [0, -1]], np.percentile(X["lwt"], [1, 99]))
+    assert footnote(ax).endswith("Held at smoke = 0, age = 23, race = 1, ptl = 0.")
+    ax = plots.effect(model, X, "lwt", scale="odds_ratio", ax=axes())
+    assert footnote(ax).endswith("Held at smoke = 0. Adjusted for age, race, ptl.")
+
+
+def test_by_draws_each_level_s_curve_as_in_rms():
+    # contrast(f, list(lwt=180, smoke="0"), list(lwt=120, smoke="0")), with f of `planned`
+    model, X, _ = births_model()
+    settings = {"scale": "odds_ratio", "baseline": 120, "range": (100, 180)}
+    ax = plots.effect(model, X, "lwt", by="smoke", **settings, ax=axes())
+    assert legend_of(ax) == ["smoke = 0", "smoke = 1"]
+    found = [[xy(ax, "effect", i)[1, -1], *band_at(ax, 180, i)] for i in (0, 1)]
+    expected = [[0.571103933, 0.109226584, 2.986083516], [0.828755585, 0.218696698, 3.140586142]]
+    assert_allclose(found, expected, rtol=1e-6)
+    assert "smoke" not in footnote(ax)
+
+
+def test_a_gap_and_a_code_are_drawn_beside_the_curve_and_in_the_forest():
+    X, y = messy()
+    model = messy_model().fit(X, y)
+    ax = plots.effect(model, X, "pay", ax=axes())
+    (side,) = ax.child_axes
+    rows = pd.DataFrame(
+        {"pay": [-999, np.nan], "age": X["age"].median(), "job": X["job"].mode()[0]}
+    )
+    assert_allclose(xy(side, "effect")[1], model.predict_proba(rows)[:, 1])
+    assert [label.get_text() for label in side.get_xticklabels()] == ["-999\n(code)", "missing"]
+    assert xy(ax, "effect")[0, 0] > 0
+    assert plots.effect(model, X, "job", ax=axes()).get_xticklabels()[-1].get_text() == "missing"
+    assert plots.forest(model, X, ax=axes()).get_yticklabels()[-1].get_text() == "job: missing vs a"
+
+
+def test_the_forest_marks_a_turn_a_partner_and_a_flat_stretch():
+    model, X, y = births_model()
+    ax = plots.forest(model, X, {"lwt": (120, 100)}, "smoke", ax=axes())
+    assert ax.get_yticklabels()[1].get_text() == "lwt†: 100 vs 120, at smoke = 1"
+    assert "not monotone" in footnote(ax)
+    capped = make_pipeline(TransformSelector(fixed={"lwt": "capped"}), LogisticModel()).fit(X, y)
+    ax = plots.forest(capped, X, {"lwt": (240, 250)}, ax=axes())
+    assert ax.texts[0].get_text() == "1.00 (no interval)"
+
+
+@pytest.mark.parametrize(
+    "settings", [{"range": (150, 100)}, {"range": 100}, {"by": "lwt"}, {"by": {"age": range(20)}}]
+)
+def test_a_bad_range_or_by_is_named(settings):
+    with pytest.raises(ParameterError, match=f"{next(iter(settings))} must be"):
+        plots.effect(*births_model()[:2], "lwt", **settings)

@@ -21,9 +21,11 @@ from logitshape import LogisticModel, TransformSelector, odds_ratios
 from logitshape.errors import DataWarning, FitWarning, InputError, ParameterError
 from tests import datasets
 from tests.display.support import pima_model
+from tests.inspection.support import births_model, messy, messy_model
 
 NUMBERS = ["low", "high", "odds_ratio", "ci_low", "ci_high"]
 RATIOS = NUMBERS[2:]
+FLAT = "flat here by construction"
 
 
 @pytest.fixture
@@ -36,8 +38,8 @@ def test_splines_logarithms_and_polynomials_agree_with_rms():
     # f <- lrm(type ~ rcs(glu, 4) + rcs(age, 3) + log(ped) + pol(bmi, 2) + npreg, Pima.te)
     # summary(f)
     model, X, _ = pima_model()
-    table = odds_ratios(model, X)
-    assert list(table) == ["feature", *NUMBERS, "outcome"]
+    table = odds_ratios(model, X).drop_duplicates("feature")
+    assert list(table) == ["feature", *NUMBERS, "outcome", "held", "note"]
     assert list(table["feature"]) == ["glu", "age", "ped", "bmi", "npreg"]
     expected = [
         [96, 136.25, 2.7837118060, 1.2559240771, 6.1699998914],
@@ -132,14 +134,14 @@ def test_every_kind_of_table_gives_the_same(kind, births):
 
 
 def test_integer_codes_reach_an_encoder_as_codes_and_dropped_columns_have_no_row():
-    # The lower quartile of the codes is 1.75, which an encoder would not know.
+    # A value between the codes, such as their lower quartile, would be unknown to an encoder.
     X = pd.DataFrame({"code": np.repeat([1, 2, 3], [10, 15, 15]), "id": map(str, range(40))})
     y = np.repeat([1, 0] * 3, [5, 5, 5, 10, 12, 3])
     encoder = OneHotEncoder(drop="first", sparse_output=False)
     model = make_pipeline(make_column_transformer((encoder, ["code"])), LogisticModel()).fit(X, y)
     table = odds_ratios(model, X)
-    assert list(table["feature"]) == ["code"]
-    assert_allclose(table[NUMBERS[:3]], [[2, 3, (12 / 3) / (5 / 10)]])
+    assert list(table["feature"]) == ["code", "code"]
+    assert_allclose(table[NUMBERS[:3]], [[1, 2, 5 / 10], [1, 3, 12 / 3]])
 
 
 def test_a_date_is_compared_at_its_quartiles():
@@ -172,15 +174,6 @@ def test_separated_and_aliased_predictors_have_no_ratio(births):
     assert "constant" not in table.index
 
 
-def test_gaps_stay_out_of_the_quartiles():
-    X, y = datasets.numeric("credit")
-    model = make_pipeline(TransformSelector(missing="indicator"), LogisticModel()).fit(X, y)
-    row = odds_ratios(model, X).set_index("feature").loc["Income"]
-    assert [row["low"], row["high"]] == X["Income"].quantile([0.25, 0.75]).tolist()
-    pair = X[:2].assign(**X.iloc[0]).assign(Income=[row["low"], row["high"]])
-    assert row["odds_ratio"] == pytest.approx(np.exp(np.diff(model.decision_function(pair))[0]))
-
-
 def test_hundreds_of_levels_are_compared_only_on_request():
     X = pd.DataFrame({"area": [f"a{i % 250}" for i in range(2500)]})
     y = np.random.default_rng(0).random(2500) < np.arange(2500) % 250 / 250
@@ -195,7 +188,7 @@ def test_hundreds_of_levels_are_compared_only_on_request():
     [
         ({"weight": (1, 2)}, InputError, "no column 'weight'"),
         ({"lwt": 120}, ParameterError, "must be a pair"),
-        ({"lwt": (100, 120, 140)}, ParameterError, "must be a pair"),
+        ({"lwt": [(100, 120, 140)]}, ParameterError, "must be a pair"),
         ({"lwt": []}, ParameterError, "must be a pair"),
         ({"lwt": (100, np.nan)}, ParameterError, "finite numbers for 'lwt'"),
         ({"lwt": ("100", "120")}, ParameterError, "finite numbers for 'lwt'"),
@@ -221,3 +214,124 @@ def test_bad_models_and_rows_are_refused(births):
         odds_ratios(model, X[:0])
     with pytest.raises(InputError, match="zero for every row"):
         odds_ratios(model, X, sample_weight=np.zeros(len(X)))
+
+
+def test_by_agrees_with_rms():
+    # contrast(f, list(lwt=100, smoke="0"), list(lwt=120, smoke="0")), and so on
+    model, X, _ = births_model()
+    table = odds_ratios(model, X, {"lwt": [120, 100, 180]}, by="smoke")
+    expected = [
+        [120, 100, 3.111050106, 1.054963046, 9.174380844],
+        [120, 180, 0.5711039334, 0.1092265842, 2.9860835157],
+        [120, 100, 1.1089295803, 0.5088665088, 2.4165960874],
+        [120, 180, 0.8287555854, 0.2186966984, 3.1405861420],
+    ]
+    assert_allclose(table[NUMBERS][:4].astype(float), expected, rtol=1e-6)
+    assert list(table["by"][:4]) == [0, 0, 1, 1]
+    assert list(table["held"][1:5]) == ["smoke = 0", "smoke = 1", "smoke = 1", "lwt = 121"]
+    assert table["by"][4:].isna().all()
+
+
+def test_by_a_number_takes_its_quartiles_or_the_values_given():
+    # contrast(f, list(lwt=100, smoke="1"), list(lwt=100, smoke="0")), and at 150
+    model, X, _ = births_model()
+    table = odds_ratios(model, X, by={"lwt": [100, 150]}).query("feature == 'smoke'")
+    expected = [[1.164818173, 0.338260447, 4.011114474], [2.964300464, 0.723895167, 12.13860465]]
+    assert_allclose(table[RATIOS], expected, rtol=1e-6)
+    assert list(odds_ratios(model, X, by="lwt")["by"].dropna()) == [110, 121, 140]
+
+
+def test_a_product_made_by_another_step_is_found_and_a_sum_is_not(births):
+    X, y = births
+    steps = FunctionTransformer(
+        lambda rows: rows.assign(both=rows["lwt"] * rows["smoke"], ptl=rows["ptl"] + rows["lwt"])
+    )
+    model = make_pipeline(steps, LogisticModel()).fit(X, y)
+    assert list(odds_ratios(model, X)["held"]) == ["smoke = 0", "", "", "lwt = 121", ""]
+    slopes = model[-1].coefficients_.set_index("term")["coef"][["lwt", "ptl", "both"]].cumsum()
+    assert_allclose(odds_ratios(model, X, by="smoke")["odds_ratio"][:2], np.exp(30 * slopes[1:]))
+
+
+def test_a_feature_that_acts_only_in_a_product_keeps_its_row(births):
+    X, y = births
+    product = FunctionTransformer(lambda rows: (rows["lwt"] * rows["smoke"]).to_frame("both"))
+    row = odds_ratios(make_pipeline(product, LogisticModel()).fit(X, y), X).iloc[0]
+    assert (row["feature"], row["held"], row["note"]) == ("lwt", "smoke = 0", FLAT)
+
+
+@pytest.mark.parametrize("spike", [False, True])
+def test_a_curve_that_turns_is_never_one_ratio(spike):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"v": rng.uniform(0, 4, 3000) * (rng.random(3000) > 0.8 * spike)})
+    y = rng.logistic(size=3000) < (X["v"] - 2) ** 2 - 2
+    model = make_pipeline(TransformSelector(fixed={"v": "quadratic"}), LogisticModel()).fit(X, y)
+    table = odds_ratios(model, X)
+    assert set(table["note"]) == {"not monotone"}
+    truth = (table["high"] - 2) ** 2 - (table["low"] - 2) ** 2
+    assert_allclose(np.log(table["odds_ratio"]), truth, atol=0.5)
+    assert truth.abs().max() > 3
+    assert list(odds_ratios(model, X, {"v": (1, 3)})["note"]) == ["not monotone"]
+
+
+@pytest.mark.parametrize("form", ["capped", "capped_spline3", "quadratic"])
+def test_where_a_form_is_flat_there_is_a_note_and_no_interval(form, births):
+    X, y = births
+    model = make_pipeline(TransformSelector(columns=[], fixed={"lwt": form}), LogisticModel())
+    row = odds_ratios(model.fit(X, y), X, {"lwt": (250, 300)}).iloc[0]
+    assert_allclose(row[RATIOS].astype(float), [1, np.nan, np.nan])
+    assert FLAT in row["note"]
+    assert "beyond the data" in row["note"]
+
+
+@pytest.mark.parametrize("route", ["model", "selector", "nested", "polars"])
+def test_gaps_and_codes_have_rows_and_stay_out_of_the_quartiles(route):
+    X, y = messy()
+    model = messy_model()
+    if route == "model":
+        model = LogisticModel(missing="indicator", special={"pay": [-999]})
+    if route == "nested":
+        steps = make_column_transformer((model[0], ["pay"]), remainder="passthrough")
+        model = make_pipeline(steps.set_output(transform="pandas"), model[1])
+    rows = pl.from_pandas(X) if route == "polars" else X
+    table = odds_ratios(model.fit(rows, y), rows)
+    lower, median, upper = X["pay"][X["pay"] > 0].quantile([0.25, 0.5, 0.75])
+    ends = [[lower, upper], [median, -999], [median, np.nan]]
+    assert_allclose(table[["low", "high"]][:3].astype(float), ends)
+    assert list(table["note"]) == ["", "special code", "missing", "", "", "", "missing"]
+    for _, row in table.iterrows():
+        pair = (
+            X[:2]
+            .assign(pay=20.0, age=50.0, job="b")
+            .assign(**{row["feature"]: [row["low"], row["high"]]})
+        )
+        pair = pl.from_pandas(pair) if route == "polars" else pair
+        assert row["odds_ratio"] == pytest.approx(np.exp(np.diff(model.decision_function(pair))[0]))
+    named = odds_ratios(model, rows, {"pay": (median, None)})
+    assert_allclose(named[RATIOS][:1], table[RATIOS][2:3])
+
+
+def test_one_value_or_a_gap_has_its_ratio():
+    X, y = pd.DataFrame({"flag": [1] * 20 + [np.nan] * 20}), np.repeat([1, 0] * 2, [3, 17, 12, 8])
+    table = odds_ratios(LogisticModel(missing="indicator").fit(X, y), X)
+    assert_allclose(table[NUMBERS[:3]], [[1, np.nan, 8.5]])
+
+
+@pytest.mark.parametrize("reason", ["gap", "gap, other steps", "no outcome", "no weight"])
+def test_a_level_that_only_left_out_rows_hold_has_no_row(reason, births):
+    X, y = births
+    X, out = X.astype({"race": str, "lwt": float}), X.index % 20 == 0
+    X.loc[out, "race"] = "0"
+    expected = odds_ratios(
+        LogisticModel().fit(X[~out].astype({"race": "category"}), y[~out]), X[~out]
+    )
+    X, model, weights = X.astype({"race": "category"}), LogisticModel(missing="drop"), None
+    if reason == "no outcome":
+        with pytest.warns(DataWarning):
+            model.fit(X, y.mask(out))
+    elif reason == "no weight":
+        model.fit(X, y, weights := 1 * ~out)
+    else:
+        X["lwt"] = X["lwt"].mask(out)
+        model = make_pipeline(*[FunctionTransformer()] * ("steps" in reason), model).fit(X, y)
+    table = odds_ratios(model, X, sample_weight=weights)
+    assert_frame_equal(table.query("feature == 'race'"), expected.query("feature == 'race'"))

@@ -127,3 +127,21 @@ def intervals(ax: Axes, at: Any, value: Any, low: Any, high: Any, gid: str, **st
     ax.plot(np.repeat(at, 3), ends, color=style["color"], lw=1, gid=f"{gid} intervals", zorder=4)
     style = {"marker": "o", "markersize": 4.5, "zorder": 5, "clip_on": False, **style}
     return ax.plot(at, value, linestyle="none", gid=gid, **style)[0]
+
+
+def footnote(ax: Axes, text: str) -> None:
+    """Write small print below the label of the x axis."""
+    inches = ax.get_position().width * figure_of(ax).get_figwidth()
+    note = ax.annotate(
+        textwrap.fill(text, max(int(16 * inches), 30)),
+        (0.5, 0),
+        (0, -5),
+        xycoords=ax.xaxis.label,
+        textcoords="offset points",
+        ha="center",
+        va="top",
+        fontsize="x-small",
+        color=INK,
+        gid="footnote",
+    )
+    literal([note])

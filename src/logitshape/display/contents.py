@@ -10,12 +10,12 @@ from logitshape.display import canvas, pictures, wording
 from logitshape.display.marginal import Study
 from logitshape.display.pictures import Picture
 from logitshape.display.plots.effects import obstacle
-from logitshape.display.plots.ratios import ends_text, ratio_text
+from logitshape.display.plots.ratios import ends_text
 from logitshape.inference.fitted_model import FittedModel
 from logitshape.inspection.evaluation import predictions_of
 from logitshape.inspection.odds import ratio_table
 from logitshape.inspection.probe import Probe
-from logitshape.metrics.layout import count_text, fixed, p_text
+from logitshape.metrics.layout import count_text, fixed, p_text, ratio_text
 from logitshape.selection.criteria import Criterion
 from logitshape.selector import TransformSelector
 

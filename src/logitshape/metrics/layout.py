@@ -1,6 +1,7 @@
 """Tables of ready-made text, printed as aligned columns or as HTML."""
 
 import math
+import re
 import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -95,6 +96,21 @@ def significant(value: float) -> str:
     if not 1e-4 <= abs(value) < 1e5:
         return f"{value:.2e}"
     return fixed(value, max(3, 2 - math.floor(math.log10(abs(value)))))
+
+
+def ratio_text(ratio: float, low: float, high: float) -> str:
+    """Write a ratio and its interval. Near 1 it takes more digits to show a difference."""
+    if math.isnan(ratio):
+        return "not estimable"
+    width = high - low if 0 < high < 10 else 1.0
+    decimals = min(max(1 - math.floor(math.log10(width)), 2), 8) if width > 0 else 2
+
+    def text(value: float) -> str:
+        if 0.1 <= value < 1e9:
+            return fixed(value, decimals if value < 100 else 0)
+        return re.sub(r"e\+?(-?)0*", r"e\1", f"{value:.{2 + (value > 1)}g}").replace("inf", "∞")
+
+    return f"{text(ratio)} ({'no interval' if math.isnan(low) else f'{text(low)} to {text(high)}'})"
 
 
 def step_text(step: float) -> str:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.special import expit
 
 from logitshape._arrays import Floats
 from logitshape.data.table import Kind
+from logitshape.data.values import SortedValues
 from logitshape.design.learning import MAX_LEVELS
 from logitshape.display import canvas
 from logitshape.display.ruler import (
@@ -21,14 +23,19 @@ from logitshape.display.ruler import (
     split_at_zero,
 )
 from logitshape.errors import InputError, ParameterError, check_choice
-from logitshape.inspection.features import Feature
-from logitshape.inspection.odds import read_value
-from logitshape.inspection.probe import Band, Probe
+from logitshape.inspection import bands, contrasts
+from logitshape.inspection.bands import Band
+from logitshape.inspection.contrasts import read_by
+from logitshape.inspection.features import GAP, Feature
+from logitshape.inspection.probe import Probe
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _QUANTITIES = {"probability": "Probability", "logit": "Log-odds", "odds_ratio": "Odds ratio"}
+_DASHES = ("solid", "dashed", "dotted", "dashdot")
+_MAX_STRATA = 12
+_MAX_HELD = 8
 
 
 def effect(
@@ -36,6 +43,8 @@ def effect(
     X: Any,
     feature: Hashable,
     *,
+    by: Any = None,
+    range: tuple[float, float] | None = None,
     scale: str = "probability",
     baseline: Any = None,
     xscale: str = "auto",
@@ -44,24 +53,29 @@ def effect(
 ) -> Axes:
     """Plot a model's S-curve or odds-ratio curve along a feature, with its confidence band.
 
-    The feature is in its original units, and the other predictors stay at their median or most
-    frequent level. Ticks along the foot mark its percentiles. Labels, and numbers with fewer than
-    ten values, get a point for each value. The band takes the form as given.
+    The feature is in its original units. The other predictors stay at their median or most
+    frequent level, which a line below the plot states. Ticks along the foot mark the percentiles.
+    Labels, and numbers with fewer than ten values, get a point for each value; a gap and each
+    special code get one at the side. The band takes the form as given.
 
     Parameters
     ----------
-    model : LogisticModel, or a Pipeline that ends in one
+    model : LogisticModel, ShapeModel, or a Pipeline that ends in one
         Fitted. The band is at its ``confidence``.
     X : array, or pandas or polars DataFrame
         Rows as the model takes them, normally those it was fitted on.
     feature : str or int
         The name or position of a column of `X`.
+    by : column name or dict, optional
+        Draw a curve for each of its levels, its quartiles, or the values in ``{"age": [40, 60]}``.
+    range : (low, high), optional
+        The part of the feature to draw. By default it holds the central 98% of the rows.
     scale : {"probability", "logit", "odds_ratio"}, default="probability"
     baseline : number or label, optional
         The value with an odds ratio of 1. By default the median, or the first level.
     xscale : {"auto", "linear", "log"}, default="auto"
     sample_weight : array or Series, optional
-        Frequencies, for the medians and percentiles.
+        For the medians and percentiles.
     ax : matplotlib Axes, optional
 
     Returns
@@ -90,17 +104,37 @@ def effect(
         raise ParameterError(
             "baseline is the value with an odds ratio of 1; add scale='odds_ratio'."
         )
-    base = None if baseline is None else read_value(probe.features[j], baseline, "baseline")
-    (ax,) = canvas.panels(ax, (1, 1), (6.0, 4.0))
-    draw_effect(ax, probe, j, scale=scale, base=base, xscale=xscale)
+    base = None if baseline is None else probe.features[j].value_of(baseline, "baseline")
+    strata, limits = read_by(probe, by), _read_range(probe.features[j], range)
+    if j in strata[0] or len(strata) > _MAX_STRATA:
+        raise ParameterError(
+            f"by must be another column, with up to {_MAX_STRATA} levels or with some of them "
+            f"listed as in {{'region': ['north', 'south']}}; got {by!r}."
+        )
+    (ax,) = canvas.panels(ax, (1, 1), (6.0, 4.3))
+    draw_effect(ax, probe, j, scale=scale, base=base, xscale=xscale, limits=limits, strata=strata)
     return ax
+
+
+def _read_range(feature: Feature, given: Any) -> tuple[float, float] | None:
+    if given is None:
+        return None
+    ends = contrasts.items(given)
+    if feature.kind is Kind.NUMBER and len(ends) == 2:
+        low, high = (feature.value_of(end, "range") for end in ends)
+        if low < high and (not feature.discrete or len(feature.sample.between(low, high).values)):
+            return low, high
+    raise ParameterError(
+        f"range must be a low and a high number, for a numeric feature with values between them; "
+        f"got {given!r} for {feature.name!r}."
+    )
 
 
 def obstacle(feature: Feature) -> str | None:
     """Say why a column has no effect to draw, if it has none."""
     if feature.kind in (Kind.DATE, Kind.OTHER):
         return "holds neither numbers nor labels; convert it before the Pipeline to draw it"
-    if len(feature.sample.values) < 2:
+    if len(feature.sample.values) < 2 - bool(feature.apart):
         return "has fewer than two distinct values in X; pass rows in which it varies"
     if len(feature.levels) > MAX_LEVELS:
         return f"has more than {MAX_LEVELS} levels; compare some of them with odds_ratios"
@@ -116,89 +150,171 @@ def draw_effect(
     base: float | None = None,
     xscale: str = "auto",
     rug: bool = True,
+    limits: tuple[float, float] | None = None,
+    strata: Sequence[Mapping[int, float]] = ({},),
 ) -> None:
-    """Draw column `j`'s curve, or its points, for every event."""
+    """Draw column `j`'s curve, or its points, for every event and with each of `strata` held."""
     feature, state = probe.features[j], probe.state
-    if base is None:
-        base = feature.typical if feature.ordered else 0.0
-    ruler = Ruler.of(feature.sample, "linear" if feature.discrete else xscale)
-    grid = feature.sample.values if feature.discrete else ruler.grid(feature.sample)
-    band, classes = _band(probe, j, grid, base, scale)
+    base = contrasts.baseline(feature) if base is None else base
+    shown = _shown_values(feature, limits)
+    ruler = Ruler.of(shown, "linear" if feature.discrete else xscale)
+    grid = shown.values if feature.discrete else ruler.grid(shown)
+    if not feature.discrete and grid[0] < base < grid[-1]:
+        grid = np.union1d(grid, [base])  # where an odds ratio's band pinches
+    apart = np.array([v for v in feature.apart if not np.isnan(probe.typical({j: v})).any()])
+    if not feature.ordered:
+        grid, apart = np.append(grid, apart), apart[:0]
+    found = [_band(probe, j, np.append(grid, apart), base, scale, held) for held in strata]
+    heights = np.concatenate([band for band, _ in found], axis=1)
+    classes, styles = found[0][1], _styles(len(strata), len(found[0][1]))
+    curves, aside = np.split(heights, [len(grid)], axis=2)
     if feature.discrete:
-        handles = _draw_points(ax, feature, band)
+        handles = _draw_points(ax, feature, grid, curves, styles)
     else:
         ruler.apply(ax)
-        broken = jumps_at_zero(grid, lambda at: state.equation.log_odds(*probe.terms([(j, at)])))
-        handles = [_draw_band(ax, grid, part, broken, i) for i, part in enumerate(_rows(band))]
+        broken = jumps_at_zero(grid, lambda at: state.equation.log_odds(probe.typical({j: at})))
+        parts = zip(curves.swapaxes(0, 1), styles, strict=True)
+        handles = [_draw_band(ax, grid, Band(*part), broken, style) for part, style in parts]
         marks = feature.sample.quantile(np.arange(1, 100) / 100)[: 99 * rug]
+        marks = marks[(marks >= grid[0]) & (marks <= grid[-1])]
         foot: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "color": canvas.GREY}
         ax.plot(marks, 0 * marks, linestyle="none", marker=2, alpha=0.5, gid="rug", **foot)
-    names = [canvas.shorten(label, 20) for label in classes]
-    reference = canvas.shorten(state.classes[0], 20)
-    subject = f"{canvas.shorten(state.sample.outcome, 20)} = {names[0]}"
-    if len(names) > 1:
-        subject = "each class" if scale == "probability" else f"each class against {reference}"
-        canvas.legend(ax, list(zip(handles, names, strict=True)))
-    label, title = f"{_QUANTITIES[scale]} of {subject}", ""
-    if scale == "odds_ratio":
-        ratio_axis(ax, "y", np.array(band))
-        label = f"Odds ratio against {value_text(feature.shown(base))}"
-        title = canvas.wrap(f"Odds of {subject}", 50)
-    elif scale == "probability":
-        top = min(ax.get_ylim()[1], 1.02)
-        ax.set_ylim(-0.04 * top, top)
-    if np.isnan(band.low).any():
+    if len(apart):
+        _draw_points(_side_panel(ax, len(apart), scale), feature, apart, aside, styles)
+    if len(handles) > 1:
+        names = [canvas.shorten(label, 20) * (len(classes) > 1) for label in classes]
+        levels = [canvas.shorten(probe.held_text(list(held), held), 30) for held in strata]
+        labels = (", ".join(filter(None, pair)) for pair in product(levels, names))
+        canvas.legend(ax, list(zip(handles, labels, strict=True)))
+    label, title = _scale_axis(ax, probe, scale, heights, value_text(feature.shown(base)))
+    if np.isnan(heights[1]).any():
         title = f"{title}\nNo interval where the estimate is not finite".strip()
     canvas.finish(ax, ruler.label(feature.name), canvas.wrap(label, 32), title)
+    canvas.footnote(ax, _held_words(probe, j, scale, list(strata[0])))
+
+
+def _side_panel(ax: Axes, count: int, scale: str) -> Axes:
+    """Make room beside the curve for its gap and codes."""
+    side = ax.inset_axes((1.03, 0, 0.14 * count, 1), sharey=ax)
+    canvas.finish(side, "")
+    side.spines["left"].set_visible(False)
+    side.tick_params(axis="y", which="both", left=False, labelleft=False)
+    if scale == "odds_ratio":
+        side.axhline(1, color=canvas.GREY, linewidth=0.8, zorder=1)
+    return side
+
+
+def _shown_values(feature: Feature, limits: tuple[float, float] | None) -> SortedValues:
+    """Give the values within the part that is drawn, and its two ends."""
+    if feature.discrete:
+        return feature.sample.between(*limits) if limits else feature.sample
+    if limits is None and feature.central(contrasts.CENTRAL) is feature.sample:
+        return feature.sample
+    tail = (1 - contrasts.CENTRAL) / 2
+    ends = np.array(limits or feature.sample.quantile([tail, 1 - tail]))
+    return SortedValues.pool([feature.sample.between(*ends), SortedValues(ends)]).distinct()
+
+
+def _styles(n_strata: int, n_classes: int) -> list[tuple[str, str, str]]:
+    """Give each curve's colour, marker and dashes. Strata stay apart in black and white too."""
+    if n_strata == 1:
+        return [(*canvas.class_style(k), "solid") for k in range(n_classes)]
+    return [
+        (canvas.class_style(k if n_classes > 1 else i)[0], canvas.class_style(i)[1], _DASHES[i % 4])
+        for i, k in np.ndindex(n_strata, n_classes)
+    ]
+
+
+def _scale_axis(ax: Axes, probe: Probe, scale: str, heights: Floats, base: str) -> tuple[str, str]:
+    """Set the y axis, and give its label and the title."""
+    outcome, reference, event = (
+        canvas.shorten(text, 20) for text in (probe.state.sample.outcome, *probe.state.classes[:2])
+    )
+    subject = f"{outcome} = {event}"
+    if len(probe.state.classes) > 2:
+        subject = "each class" if scale == "probability" else f"each class against {reference}"
+    if scale == "odds_ratio":
+        ratio_axis(ax, "y", heights)
+        return f"Odds ratio against {base}", canvas.wrap(f"Odds of {subject}", 50)
+    if scale == "probability":
+        top = min(1.05 * float(np.nanmax(heights, initial=1e-300)), 1.02)
+        ax.set_ylim(-0.04 * top, top)
+    return f"{_QUANTITIES[scale]} of {subject}", ""
+
+
+def _held_words(probe: Probe, j: int, scale: str, varied: list[int]) -> str:
+    """Say what the band is, and what is held fixed. An odds ratio depends on few columns."""
+    others = [k for k in probe.used if k != j and k not in varied]
+    held = [k for k in others if scale != "odds_ratio" or k in probe.partners[j]]
+    adjusted = [canvas.shorten(probe.features[k].name, 24) for k in others if k not in held]
+    values = [canvas.shorten(probe.held_text([k], {}), 36).replace(" ", "\u00a0") for k in held]
+    sentences = [f"With {100 * probe.state.confidence:g}% intervals."]
+    for start, names, rest in (
+        ("Held at", values, " at typical values"),
+        ("Adjusted for", adjusted, ""),
+    ):
+        more = f" and {len(names) - _MAX_HELD} more{rest}" * (len(names) > _MAX_HELD)
+        sentences += [f"{start} {', '.join(names[:_MAX_HELD])}{more}."] * bool(names)
+    return " ".join(sentences)
 
 
 def value_text(value: Hashable, width: int = 20) -> str:
-    """Write a number or a level briefly."""
-    return canvas.number(value, 4) if isinstance(value, float) else canvas.shorten(value, width)
+    """Write a number, a level or a gap briefly."""
+    if not isinstance(value, float):
+        return canvas.shorten(value, width)
+    return GAP if np.isnan(value) else canvas.number(value, 4)
 
 
 def _band(
-    probe: Probe, j: int, grid: Floats, base: float, scale: str
-) -> tuple[Band, Sequence[Hashable]]:
-    """Give the curves on their scale, and the class of each."""
-    classes = probe.state.classes
-    terms, baseline = probe.terms([(j, grid), (j, np.array([base]))])
+    probe: Probe, j: int, grid: Floats, base: float, scale: str, held: Mapping[int, float]
+) -> tuple[Floats, Sequence[Hashable]]:
+    """Give the curves and their limits on their scale, and the class of each."""
+    state = probe.state
+    terms, baseline = probe.terms([(j, grid), (j, np.array([base]))], held)
     if scale == "odds_ratio":
-        return Band(*np.exp(np.clip(probe.contrast(terms, baseline), -200, 200))), classes[1:]
+        return np.exp(np.clip(bands.log_ratios(state, terms, baseline), -200, 200)), state.classes[
+            1:
+        ]
     if scale == "logit":
-        return probe.log_odds(terms), classes[1:]
-    # The reference comes last, so that each event has the same colour on every scale.
-    order = [1] if len(classes) == 2 else [*range(1, len(classes)), 0]
-    return Band(*expit(np.array(probe.against_rest(terms))[:, order])), [classes[k] for k in order]
+        return np.array(bands.log_odds(state, terms)), state.classes[1:]
+    classes = [state.classes[k] for k in bands.reported_classes(state)]
+    return expit(np.array(bands.class_logits(state, terms))), classes
 
 
-def _rows(band: Band) -> list[Band]:
-    return [Band(*parts) for parts in zip(*band, strict=True)]
-
-
-def _draw_band(ax: Axes, grid: Floats, band: Band, broken: bool, position: int) -> Any:
-    colour, (_, low, high) = canvas.class_style(position)[0], band
-    line = draw_curve(ax, grid, band.value, broken, color=colour, linewidth=1.8, gid="effect")
+def _draw_band(
+    ax: Axes, grid: Floats, band: Band, broken: bool, style: tuple[str, str, str]
+) -> Any:
+    (colour, _, dashes), (_, low, high) = style, band
+    look = {"color": colour, "linestyle": dashes, "linewidth": 1.8}
+    line = draw_curve(ax, grid, band.value, broken, gid="effect", **look)
     if broken:
         zero = grid == 0
         ax.vlines(grid[zero], low[zero], high[zero], color=colour, gid="band at zero")
         grid, low, high = split_at_zero(grid, low, high)
-    ax.fill_between(grid, low, high, color=colour, alpha=0.2, linewidth=0, gid="band")
+    ax.fill_between(grid, low, high, color=colour, alpha=0.18, linewidth=0, gid="band")
     return line
 
 
-def _draw_points(ax: Axes, feature: Feature, band: Band) -> list[Any]:
-    values, count = feature.sample.values, len(band.value)
-    room = np.diff(values).min()
+def _draw_points(
+    ax: Axes, feature: Feature, values: Floats, heights: Floats, styles: list[tuple[str, str, str]]
+) -> list[Any]:
+    """Draw a point for each value. Labels, gaps and codes stand side by side."""
+    to_scale = feature.rows is None and not any(map(feature.is_apart, values))
+    places = values if to_scale else np.arange(len(values), dtype=float)
+    room, count = np.diff(places).min() if len(places) > 1 else 1.0, len(styles)
     handles = []
-    for i, part in enumerate(_rows(band)):
-        colour, marker = canvas.class_style(i)
-        at = values + room * 0.5 * (i - (count - 1) / 2) / count
+    for i, (part, (colour, marker, _)) in enumerate(
+        zip(heights.swapaxes(0, 1), styles, strict=True)
+    ):
+        at = places + room * 0.5 * (i - (count - 1) / 2) / count
         style = {"color": colour, "marker": marker, "clip_on": True}
-        handles.append(canvas.intervals(ax, at, *part, "effect", **style))
-    labels = [value_text(feature.shown(value)) for value in values]
+        handles.append(canvas.intervals(ax, at, part[0], part[1], part[2], "effect", **style))
+    labels = [
+        value_text(feature.shown(v)) + "\n(code)" * (float(v) in feature.apart and not np.isnan(v))
+        for v in values
+    ]
     slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
-    ax.set_xticks(values, labels, **(slant if len(labels) * max(map(len, labels)) > 48 else {}))
-    ax.set_xlim(values[0] - room / 2, values[-1] + room / 2)
+    ax.set_xticks(places, labels, **(slant if len(labels) * max(map(len, labels)) > 48 else {}))
+    ax.set_xlim(places[0] - room / 2, places[-1] + room / 2)
     canvas.literal(ax.get_xticklabels())
     return handles

@@ -13,18 +13,22 @@ from logitshape.display.plots.effects import value_text
 from logitshape.display.ruler import ratio_axis
 from logitshape.errors import InputError, ParameterError
 from logitshape.fitted import fitted
-from logitshape.inference.fitted_model import FittedModel
+from logitshape.inference.fitted_model import FittedModel, Method
+from logitshape.inspection.contrasts import NOT_MONOTONE
 from logitshape.inspection.odds import odds_ratios
-from logitshape.metrics.layout import step_text
+from logitshape.metrics.layout import ratio_text, step_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_DAGGER = "†"
 
 
 def forest(
     model: Any,
     X: Any = None,
     at: Mapping[Any, Any] | None = None,
+    by: Any = None,
     *,
     sample_weight: Any = None,
     ax: Axes | None = None,
@@ -33,12 +37,14 @@ def forest(
 
     Without `X` they are those of ``summary()``, per unit or power of ten of each term. With `X`
     they are those of `odds_ratios`, in original units, which is what a transformed feature needs.
+    A row says at which values an interacting feature's ratio holds, and a dagger marks a curve that
+    is not monotone.
 
     Parameters
     ----------
-    model : LogisticModel, or a Pipeline that ends in one
+    model : LogisticModel, ShapeModel, or a Pipeline that ends in one
         Fitted.
-    X, at, sample_weight : optional
+    X, at, by, sample_weight : optional
         As for `odds_ratios`.
     ax : matplotlib Axes, optional
 
@@ -59,9 +65,11 @@ def forest(
     """
     state = fitted(model, FittedModel)
     if X is not None:
-        table = labelled(odds_ratios(model, X, at, sample_weight=sample_weight))
-    elif at is not None or sample_weight is not None:
-        raise ParameterError("at and sample_weight describe the columns of X; pass X too.")
+        table = labelled(odds_ratios(model, X, at, by, sample_weight=sample_weight))
+    elif any(setting is not None for setting in (at, by, sample_weight)):
+        raise ParameterError("at, by and sample_weight describe the columns of X; pass X too.")
+    elif state.method is Method.SHAPES:
+        raise ParameterError("A ShapeModel's terms mean little one by one; pass X too.")
     else:
         table = state.readable_coefficients().query("term != 'intercept'")
         table = table.assign(label=list(map(_term_label, table["term"], table["per"])))
@@ -78,33 +86,21 @@ def _term_label(term: str, per: float) -> str:
 
 def labelled(table: pd.DataFrame) -> pd.DataFrame:
     """Name each comparison of an `odds_ratios` table."""
-    rows = zip(table["feature"], table["high"], table["low"], strict=True)
-    return table.assign(label=[_comparison(*row) for row in rows])
+    return table.assign(label=[_comparison(row) for row in table.itertuples()])
 
 
-def _comparison(feature: str, high: Any, low: Any) -> str:
-    return f"{canvas.shorten(feature, 36)}: {' vs '.join(ends_text(high, low))}"
+def _comparison(row: Any) -> str:
+    name = canvas.shorten(row.feature, 36) + _DAGGER * (NOT_MONOTONE in row.note)
+    held = f", at {canvas.shorten(row.held, 36)}" * bool(row.held)
+    return f"{name}: {' vs '.join(ends_text(row.high, row.low))}{held}"
 
 
 def ends_text(first: Any, second: Any, width: int = 20) -> list[str]:
     """Write two compared values, with as many digits as it takes to tell them apart."""
-    if not (isinstance(first, float) and isinstance(second, float)) or first == second:
+    if not (isinstance(first, float) and isinstance(second, float) and abs(first - second) > 0):
         return [value_text(first, width), value_text(second, width)]
     digits = max(4, 2 + int(np.log10(max(abs(first), abs(second)) / abs(first - second))))
     return [canvas.number(value, digits) for value in (first, second)]
-
-
-def ratio_text(ratio: float, low: float, high: float) -> str:
-    """Write a ratio and its interval. Near 1 it takes more digits to show a difference."""
-    if np.isnan(ratio):
-        return "not estimable"
-    width = high - low if 0 < high < 10 else 1.0
-    decimals = int(np.clip(1 - np.floor(np.log10(width)), 2, 8)) if width > 0 else 2
-    first, *limits = (
-        f"{value:.{decimals}f}" if 0.1 <= value < 100 else canvas.number(value, 2 + (value > 1))
-        for value in (ratio, low, high)
-    )
-    return f"{first} ({' to '.join(limits)})".replace("inf", "∞")
 
 
 def forest_size(table: pd.DataFrame) -> tuple[float, float]:
@@ -140,6 +136,8 @@ def draw_forest(ax: Axes, table: pd.DataFrame, state: FittedModel) -> None:
     outcome, reference = (canvas.shorten(t, 20) for t in (state.sample.outcome, state.classes[0]))
     title = canvas.wrap(f"{outcome}: {subject} against {reference}", 50)
     canvas.finish(ax, f"Odds ratio, with {100 * state.confidence:g}% interval", title=title)
+    if NOT_MONOTONE in " ".join(table.get("note", ())):
+        canvas.footnote(ax, f"{_DAGGER} The curve is {NOT_MONOTONE}, so no one ratio sums it up.")
     ax.spines["left"].set_visible(False)
     if len(events) > 1:
         across = min(len(keys), 4)

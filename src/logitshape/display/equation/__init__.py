@@ -1,0 +1,5 @@
+"""A model written out as a journal prints it."""
+
+from logitshape.display.equation.layout import PrintedEquation, equation
+
+__all__ = ["PrintedEquation", "equation"]
