@@ -14,11 +14,10 @@ from logitshape.backends.protocol import Backend
 from logitshape.backends.refit import solve_with
 from logitshape.selection.results import Status
 from logitshape.solver.binary import Binary
-from logitshape.solver.family import solve_family
+from logitshape.solver.family import solve_family, solve_from
 from logitshape.solver.far_rows import untangle
 from logitshape.solver.likelihood import Maximum
 from logitshape.solver.problem import Problem, Solution
-from logitshape.solver.solve import solve
 from logitshape.solver.whitening import Basis, whiten
 from logitshape.transforms.form import Form
 
@@ -202,7 +201,11 @@ def checked_trial(job: Job, fit: Solution | None) -> Trial:
     trial = trial_of(fit, len(job.form.terms))
     if job.sample.check is None:
         return trial
-    other = _run_alone(Job(job.sample.check, job.form), solve)
+
+    def from_fit(problem: Problem) -> Solution:
+        return solve_from(problem, problem.sign * fit.linear(problem.terms))
+
+    other = _run_alone(Job(job.sample.check, job.form), from_fit)
     if other.status is not trial.status or not fit.converged:
         return trial._replace(likelihood_error=math.inf, rss_error=math.inf)
     errors = abs(other.log_likelihood - trial.log_likelihood), abs(other.rss - trial.rss)

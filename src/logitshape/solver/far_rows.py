@@ -11,12 +11,14 @@ import numpy as np
 from logitshape._arrays import Floats
 from logitshape.solver.binary import row_losses
 from logitshape.solver.likelihood import escaping
-from logitshape.solver.newton import LEAP, Derivatives, Objective, maximize, tolerance
+from logitshape.solver.newton import Derivatives, Objective, maximize, tolerance
 from logitshape.solver.problem import Problem, Solution
 from logitshape.solver.whitening import whitened_design
 
 _FAR_OUT = 1e8
 _MAX_LEAPS = 75
+_TAIL = 8.0  # a margin past which a row's loss is an exponential
+_LEAST_RATIO = 1e-6  # by which one step shrinks such a row's weight
 
 
 def untangle(terms: Floats) -> None:
@@ -53,22 +55,28 @@ class _OfMargins(Objective):
         coef, information = design @ (working * sign * margins) / total, total * np.eye(len(design))
         scores = -float(loss @ weights), float(wrong**2 @ weights)
         fit = Solution(weights > 0, basis, coef, information, *scores, False, False)
-        return fit, sign * (gradient @ design) / total, gradient @ gradient / total
+        change = sign * (gradient @ design) / total
+        # In the tail, Newton's step is right for the row's weight, and not for its margin: taken
+        # as it is, it creeps upwards by one unit and falls too far.
+        wanted = np.maximum(change, -np.log(np.maximum(1 - change, _LEAST_RATIO)))
+        extra = np.where(margins > _TAIL, working * sign * (wanted - change), 0.0)
+        change += sign * ((design @ extra) @ design) / total
+        return fit, change, gradient @ gradient / total
 
     def derivatives(self, coef: Floats) -> Derivatives:
         fit, change, decrement = self.least_squares(coef[0])
         return _Solved(np.array([fit.log_likelihood]), change[None], np.array([decrement]))
 
 
-def solve_rewhitened(problem: Problem, margins: Floats) -> Solution:
+def solve_rewhitened(problem: Problem, margins: Floats, leaps: int = _MAX_LEAPS) -> Solution:
     """Fit two classes that are not separated, from the `margins` of some fit."""
     objective, enough = _OfMargins(problem), tolerance(problem.weights.sum(keepdims=True))
     fit, change, _ = objective.least_squares(margins)
-    for _ in range(_MAX_LEAPS):
+    for _ in range(leaps):
         safe = margins[None], np.array([fit.log_likelihood])
         (margins,), (converged,) = maximize(objective, safe[0] + change, enough, safe)
         fit, change, _ = objective.least_squares(margins)
-        if not converged or not escaping(margins, np.abs(change)).any():
+        if not converged or not (moving := escaping(margins, np.abs(change)).any()):
             break
-        change *= LEAP
-    return replace(fit, converged=converged)
+    regular = converged and not moving and not fit.basis.aliased.any()
+    return replace(fit, converged=converged, regular=regular)
