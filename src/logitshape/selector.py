@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -183,7 +184,7 @@ class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 summary = chunks.TableSummary.of_results(results, outcome)
         warn_numeric_text(numeric_text(table, settings))
         warn_about_coded_columns(table, outcome, selections)
-        groups = applied_groups(table, outcome, settings, selections)
+        groups = applied_groups(lambda j: (table, j, outcome), settings, selections)
         state = FittedSelector.of(
             Schema.of(table), outcome.classes, settings.criterion, selections, groups
         )
@@ -198,7 +199,10 @@ class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         )
         warn_numeric_text(summary.numeric_text)
         chunks.warn_about_coded_bins(summary)
-        state = FittedSelector.of(Schema.of(layout), classes, settings.criterion, selections)
+        groups = applied_groups(partial(chunks.stand_in, summary), settings, selections)
+        state = FittedSelector.of(
+            Schema.of(layout), classes, settings.criterion, selections, groups
+        )
         return self._install(state, summary, chunks.doubt_remarks(doubts))
 
     @if_one_pass
@@ -233,7 +237,8 @@ class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         chunks.warn_about_coded_bins(summary)
         schema = Schema.of(table) if known is None else known.design.schema
         classes = chunks.sorted_classes(summary)
-        state = FittedSelector.of(schema, classes, settings.criterion, selections)
+        groups = applied_groups(partial(chunks.stand_in, summary), settings, selections)
+        state = FittedSelector.of(schema, classes, settings.criterion, selections, groups)
         self._install(state, summary, remarks)._fed_in_chunks = True
         return self
 

@@ -178,3 +178,14 @@ def test_a_column_called_chunks_does_not_make_an_array():
 def test_other_dask_objects_are_refused():
     with pytest.raises(InputError, match="Dask DataFrame, Series or array; got Delayed"):
         fit(dask.delayed(X), y)
+
+
+def test_splines_codes_and_gaps_are_those_of_the_rows():
+    data = X.assign(rating=np.resize([1, 2, 9, np.nan], len(X)))
+    options = {"candidates": "extended", "missing": "indicator", "special": {"rating": 9}}
+    lazy = dd.from_pandas(data.assign(y=y), npartitions=3)
+    selector, whole = fit(lazy[list(data)], lazy["y"], **options), fit(data, y, **options)
+    assert_same_scores(selector, whole, 1e-4)
+    pd.testing.assert_frame_equal(selector.transform(data), whole.transform(data))
+    with pytest.raises(InputError, match="'rating' cannot take a form, as it has only two"):
+        fit(lazy[list(data)], lazy["y"], fixed={"rating": "ln"}, **options)

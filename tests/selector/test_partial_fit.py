@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -116,9 +117,8 @@ def test_a_near_step_warns_with_a_bound_that_holds():
     [
         ({"adjust": True}, "adjust=True"),
         ({"outliers": "iqr"}, "outliers"),
-        ({"missing": "indicator"}, "missing='indicator'"),
+        ({"special": {"change": -1}, "columns": []}, "special needs its column"),
         ({"backend": "sklearn"}, "backend"),
-        ({"candidates": ["ln", "spline3"]}, "candidates 'spline3'"),
         ({"candidates": [Transform("cbrt", np.cbrt)]}, "candidates 'cbrt'"),
         ({"candidates": "fp1"}, "column 'change'.*shift"),
     ],
@@ -131,7 +131,7 @@ def test_options_that_need_all_rows_are_refused_by_name(options, named):
 def test_scikit_learn_sees_partial_fit_only_where_it_works():
     assert hasattr(TransformSelector(), "partial_fit")
     assert hasattr(TransformSelector(), "set_partial_fit_request")
-    assert not hasattr(TransformSelector("extended"), "partial_fit")
+    assert not hasattr(TransformSelector(adjust=True), "partial_fit")
 
 
 def test_a_fit_that_kept_no_summary_cannot_be_continued():
@@ -172,3 +172,40 @@ def test_a_reference_that_may_never_come_is_named():
         TransformSelector(reference="1").partial_fit(X, y)
     with pytest.raises(ParameterError, match="reference='1' is not a class"):
         TransformSelector(reference="1").partial_fit(X, y, classes=[0, 1])
+
+
+def coded_table(size):
+    """A curve with a code and gaps, a spike at zero, and a flag with a code."""
+    rng = np.random.default_rng(0)
+    age, debt = rng.normal(50, 12, size), rng.exponential(30, size) * (rng.random(size) < 0.5)
+    outcome = draw(np.sin(age / 8) + np.sqrt(debt) / 5 - (debt == 0), 1)
+    age[::20], age[1::20] = -1, np.nan
+    flag = rng.choice([0.0, 1.0, 9.0, np.nan], size)
+    return pd.DataFrame({"age": age, "debt": debt, "flag": flag}), outcome
+
+
+CODED = {"special": {"age": -1, "flag": 9}, "missing": "indicator", "criterion": "bic"}
+
+
+@pytest.mark.parametrize("options", [{"candidates": "extended"}, {"fixed": {"age": "spline4"}}])
+def test_knots_codes_and_gaps_of_small_chunks_are_those_of_the_rows(options):
+    data, outcome = coded_table(900)
+    chunked = stream(data, outcome, np.array_split(np.arange(900), 3), **CODED, **options)
+    whole = fit(data, outcome, **CODED, **options)
+    assert_same_scores(chunked, whole, 1e-4)
+    pd.testing.assert_frame_equal(chunked.transform(data), whole.transform(data))
+
+
+def test_knots_from_bins_lie_near_the_quantiles_and_are_scored_as_on_the_rows():
+    data, outcome = coded_table(80_000)
+    options = {"candidates": "extended", **CODED}
+    chunked = stream(data, outcome, np.array_split(np.arange(80_000), 3), **options)
+    whole = fit(data, outcome, **options)
+    assert chunked.selected_ == whole.selected_
+    ours, exact = chunked.transform(data), whole.transform(data)
+    assert ((ours - exact).abs().max() < 0.01 * exact.std()).all()
+    seen = data["age"].fillna(-1) != -1
+    terms = ours.loc[seen].filter(like="age_capped_spline")
+    expected = sm.Logit(outcome[seen], sm.add_constant(terms)).fit(disp=0).llf
+    winner = chunked.report_.query("selected and feature == 'age'")
+    assert winner["log_likelihood"].item() == pytest.approx(expected, abs=0.005)

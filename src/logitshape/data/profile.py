@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from logitshape.data.bins import Bins, all_exact
+from logitshape.data.bins import Bins, all_exact, merge
+from logitshape.data.ranks import condensed
 from logitshape.data.values import SortedValues
 from logitshape.errors import ParameterError
 
@@ -55,21 +56,27 @@ class Profile:
 
     @cached_property
     def values(self) -> SortedValues:
-        """The distinct values, weighted by their frequencies."""
+        """The distinct values, weighted by their frequencies.
+
+        Where the rows are gone, each bin's largest value stands for it. A knot or a cap then
+        falls between bins, so that they still score the form well.
+        """
         if all_exact(self._bins):
             exact = [SortedValues(part.low, part.count) for part in self._bins]
             return SortedValues.pool(exact).distinct()
-        if not self._rows:
+        if self._rows:
+            return SortedValues.pool(self._rows).distinct()
+        return condensed(merge(self._bins, sum(len(part.low) for part in self._bins)))
+
+    @cached_property
+    def smallest_gap(self) -> float:
+        """The least distance between two distinct values."""
+        if not (self._rows or all_exact(self._bins)):
             raise ParameterError(
                 f"candidates: a form for column {self.name!r} takes a constant from the exact "
                 "order of all its values, which one pass over chunks cannot give. For "
                 "fractional polynomials, shift the column above zero first."
             )
-        return SortedValues.pool(self._rows).distinct()
-
-    @cached_property
-    def smallest_gap(self) -> float:
-        """The least distance between two distinct values."""
         with np.errstate(over="ignore"):
             return float(np.diff(self.values.values).min())
 

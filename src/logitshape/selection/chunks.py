@@ -8,18 +8,18 @@ import numpy as np
 from logitshape.data.bins import Bins, merge, reduce
 from logitshape.data.codes import warn_about_codes
 from logitshape.data.profile import Profile
-from logitshape.data.table import Kind, Table
+from logitshape.data.table import Kind, Table, read_table
 from logitshape.data.training import (
     Outcome,
     check_classes,
     class_position,
     label_order,
+    read_outcome,
     refuse_stray_classes,
 )
-from logitshape.data.values import sort_by_class
 from logitshape.data.weights import Weighting
-from logitshape.errors import InputError, listing
-from logitshape.selection.column import Column, gaps, refuse_infinity, unread
+from logitshape.errors import InputError, ParameterError, listing
+from logitshape.selection.column import Column, sorted_amounts, unread
 from logitshape.selection.marginal import error_bound, fit_models
 from logitshape.selection.results import Selection
 from logitshape.selection.search import (
@@ -103,15 +103,16 @@ def summarise(table: Table, outcome: Outcome, settings: Settings, size: int) -> 
 
     def one(j: int) -> ColumnSummary:
         name = table.names[j]
+        if settings.codes.get(j) and settings.candidates[j] is None:
+            raise ParameterError(f"In chunks, special needs its column in columns; add {name!r}.")
         if reason := unread(table, j, settings):
             # A chunk with nothing in this column does not show what the column holds.
             if table.kind(j) is Kind.NUMBER or table.labels(j).levels:
                 return ColumnSummary(name, {}, 0.0, reason)
             return ColumnSummary(name, {}, float(outcome.totals.sum()))
-        rows = sort_by_class(table.floats(j), outcome)
-        refuse_infinity(table, j, rows)
+        rows, n_missing = sorted_amounts(table, j, outcome, settings)
         bins = {c: reduce(part, size) for c, part in zip(outcome.classes, rows, strict=True)}
-        return ColumnSummary(name, bins, gaps(rows, outcome))
+        return ColumnSummary(name, bins, n_missing)
 
     columns = [one(j) for j in range(len(table.names))]
     weighting = replace(outcome.weighting, setting=settings.weighting)
@@ -201,15 +202,10 @@ def search_summary(
     def one(j: int) -> Selection:
         held = summary.columns[j]
         bins = [held.of_class(label).scaled(scale) for label in classes]
-        profile = Profile(held.name, bins)
-        column = Column(
-            settings.candidates[j] or (),
-            profile,
-            bins,
-            reference,
-            scale * held.n_missing,
-            unread=held.unread,
+        column = Column.of(
+            Profile(held.name, bins), j, settings, bins, reference, scale * held.n_missing
         )
+        column = replace(column, unread=held.unread)
         if column.obstacle:
             return column.select({}, settings)
         (trials,) = fit_models([(column, column.models, bins)])
@@ -219,6 +215,24 @@ def search_summary(
 
     width = len(summary.columns)
     return run_in_groups(lambda group: list(map(one, group)), width, CHUNK_BINS, settings), doubts
+
+
+def stand_in(summary: TableSummary, j: int) -> tuple[Table, int, Outcome]:
+    """Give a table of one column, with weights, that stands for the numbers in column `j`."""
+    held = summary.columns[j]
+    parts = [_NOTHING, *held.bins.values(), *held.coarse.values()]
+    values, counts = np.hstack(
+        [*((part.high, part.count) for part in parts), [[np.nan], [held.n_missing]]]
+    )
+    table, counts = read_table(values[:, None]), counts * summary.weighting.scale
+    # Two classes are never needed of it, and a column of nothing but codes needs a row.
+    return (
+        table,
+        0,
+        read_outcome(
+            np.zeros(len(values)), counts if counts.any() else None, "frequency", beside=table
+        ),
+    )
 
 
 def sorted_classes(summary: TableSummary) -> list[Hashable]:

@@ -1,5 +1,6 @@
 """A column made ready for the search: its summary, its outliers, and the forms that apply."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -61,21 +62,45 @@ class Column:
     n_partners: int = 0
 
     @classmethod
+    def of(
+        cls,
+        profile: Profile,
+        j: int,
+        settings: Settings,
+        bins: Sequence[Bins],
+        reference: int,
+        n_missing: float,
+        rows: Sequence[SortedValues] = (),
+    ) -> "Column":
+        """Join the summary of column `j` to its settings."""
+        candidates, codes, fixed = (
+            settings.candidates[j],
+            settings.codes.get(j),
+            settings.fixed.get(j),
+        )
+        return cls(
+            candidates or (),
+            profile,
+            bins,
+            reference,
+            n_missing,
+            rows,
+            codes=codes or (),
+            fixed=fixed,
+        )
+
+    @classmethod
     def read(
         cls, table: Table, j: int, outcome: Outcome, settings: Settings, reference: int, size: int
     ) -> "Column":
         """Sort and summarise a numeric column in `size` bins a class."""
         if reason := unread(table, j, settings):
             return cls((), Profile(table.names[j], ()), (), reference, 0.0, unread=reason)
-        values, codes = table.floats(j), settings.codes.get(j, ())
-        rows = sort_by_class(without_codes(values, codes), outcome)
-        refuse_infinity(table, j, rows)
+        rows, n_missing = sorted_amounts(table, j, outcome, settings)
         bins = [reduce(part, size) for part in rows]
-        profile = Profile(table.names[j], bins, rows)
-        n_missing = gaps(sort_by_class(values, outcome) if codes else rows, outcome)
-        column = cls(settings.candidates[j] or (), profile, bins, reference, n_missing, rows)
-        if codes or j in settings.fixed:
-            column = replace(column, codes=codes, fixed=settings.fixed.get(j))
+        column = cls.of(
+            Profile(table.names[j], bins, rows), j, settings, bins, reference, n_missing, rows
+        )
         if settings.outliers is None or column.obstacle:
             return column
         return column._without_outliers(settings.outliers, size)
@@ -263,14 +288,24 @@ class Column:
         return Shape(form, profile.low, profile.high, fill, flagged, self.codes, code_fill)
 
 
-def gaps(rows: Sequence[SortedValues], outcome: Outcome) -> float:
-    """Count the rows that have an outcome and no value."""
-    pairs = zip(rows, outcome.class_rows, outcome.totals.tolist(), strict=True)
-    return float(sum(n - part.total for part, held, n in pairs if len(part.values) < len(held)))
-
-
-def refuse_infinity(table: Table, j: int, rows: Sequence[SortedValues]) -> None:
-    """Raise if the sorted values end in infinity, which costs no pass over them."""
-    ends = [part.values[end] for part in rows if len(part.values) for end in (0, -1)]
-    if np.isinf(ends).any():
+def sorted_amounts(
+    table: Table, j: int, outcome: Outcome, settings: Settings
+) -> tuple[list[SortedValues], float]:
+    """Give each class's values other than codes, and count the gaps."""
+    values, codes = table.floats(j), settings.codes.get(j, ())
+    rows = sort_by_class(without_codes(values, codes), outcome)
+    # Infinity sorts to an end, so it costs no pass to find.
+    if any(math.isinf(part.values[end]) for part in rows if len(part.values) for end in (0, -1)):
         table.numbers(j)
+    seen = sort_by_class(values, outcome) if codes else rows
+    classes = zip(seen, outcome.class_rows, outcome.totals.tolist(), strict=True)
+    return rows, float(
+        sum(n - part.total for part, held, n in classes if len(part.values) < len(held))
+    )
+
+
+def refuse_unfixable(selection: Selection, j: int, settings: Settings) -> None:
+    """Raise if a column that is to take a fixed form was not examined."""
+    if not selection.examined and settings.fixed.get(j, "identity") != "identity":
+        why = selection.scores[0].note.removeprefix("not examined: ")
+        raise InputError(f"fixed: {selection.feature!r} cannot take a form, as {why}.")

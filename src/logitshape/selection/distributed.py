@@ -17,6 +17,7 @@ from logitshape.selection.chunks import (
     sorted_classes,
     summarise,
 )
+from logitshape.selection.column import refuse_unfixable
 from logitshape.selection.results import Selection
 from logitshape.selection.settings import Settings
 
@@ -39,6 +40,8 @@ def search_lazy(
         selections, doubts = search_summary(summary, classes, settings)
         if not doubts:
             break
+    for j, selection in enumerate(selections):
+        refuse_unfixable(selection, j, settings)
     warn_unlabelled(summary.n_unlabelled)
     return summary, classes, selections, doubts
 

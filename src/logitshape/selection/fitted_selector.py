@@ -1,7 +1,7 @@
 """All that a fitted selector remembers."""
 
-from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from logitshape.data.schema import Schema
 from logitshape.data.table import Table
@@ -44,15 +44,23 @@ def _winners(selections: Sequence[Selection]) -> dict[int, Group]:
 
 
 def applied_groups(
-    table: Table, outcome: Outcome, settings: Settings, selections: Sequence[Selection]
+    rows_of: Callable[[int], tuple[Table, int, Outcome]],
+    settings: Settings,
+    selections: Sequence[Selection],
 ) -> list[Group]:
-    """Give the winners, the codes of the columns that have none, and then the interactions."""
-    # A new level is the model's to refuse or to average, by that level's own term.
-    rules = CodingRules("indicator" if settings.fill_gaps else "error", "average", settings.codes)
-    groups = _winners(selections)
+    """Give the winners, the codes of the columns that have none, and then the interactions.
+
+    `rows_of` gives a table that holds a column, its place there, and the rows that count.
+    """
+    groups, missing = _winners(selections), "indicator" if settings.fill_gaps else "error"
 
     def coded(j: int) -> Group:
-        return groups[j] if isinstance(groups[j], Shaped) else learn_group(table, j, outcome, rules)
+        if isinstance(groups[j], Shaped):
+            return groups[j]
+        table, place, outcome = rows_of(j)
+        # A new level is the model's to refuse or to average, by that level's own term.
+        rules = CodingRules(missing, "average", {place: settings.codes.get(j, ())})
+        return replace(learn_group(table, place, outcome, rules), column=j)  # type: ignore[type-var]
 
     groups |= {j: coded(j) for j, codes in settings.codes.items() if codes and j in groups}
     return [*groups.values(), *(Product(*map(coded, pair)) for pair in settings.interactions)]

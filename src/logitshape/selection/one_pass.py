@@ -15,13 +15,10 @@ def needs_all_rows(selector: Any) -> list[str]:
     """Name the selector's settings that one pass over chunks cannot honour."""
     wanted, backend = selector.candidates, selector.backend
     groups = wanted.values() if isinstance(wanted, Mapping) else [wanted]
-    late = {t.name: None for group in groups for t in resolve_candidates(group) if not t.one_pass}
+    late = {t.name: None for group in groups for t in resolve_candidates(group) if not t.smooth}
     obstacles = {
         "adjust=True": selector.adjust,
         "outliers": selector.outliers is not None,
-        "missing='indicator'": selector.missing == "indicator",
-        "special": selector.special,
-        "fixed": selector.fixed,
         "interactions": selector.interactions,
         "drop=True": selector.drop,
         "a backend other than 'newton'": backend != "newton",

@@ -8,8 +8,8 @@ from logitshape.data.codes import looks_like_code, warn_about_codes, without_cod
 from logitshape.data.labels import numeric_text_message
 from logitshape.data.table import Table
 from logitshape.data.training import Outcome, class_position, label_order
-from logitshape.errors import DataWarning, InputError, warn
-from logitshape.selection.column import Column
+from logitshape.errors import DataWarning, warn
+from logitshape.selection.column import Column, refuse_unfixable
 from logitshape.selection.marginal import bins_for, score_in_memory
 from logitshape.selection.progress import progress
 from logitshape.selection.results import Selection
@@ -102,8 +102,8 @@ def read_column(table: Table, j: int, outcome: Outcome, settings: Settings) -> C
     """Prepare column `j` for the search."""
     reference = reference_position(outcome, settings)
     column = Column.read(table, j, outcome, settings, reference, bins_for(table.n_rows))
-    if column.obstacle and settings.fixed.get(j, "identity") != "identity":
-        raise InputError(f"fixed: {table.names[j]!r} cannot take a form, as {column.obstacle}.")
+    if column.obstacle:
+        refuse_unfixable(column.select({}, settings), j, settings)
     return column
 
 

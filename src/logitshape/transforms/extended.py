@@ -31,8 +31,6 @@ def _typical_size(column: Profile) -> float:
 class SoftLog(BuiltIn):
     """Like a logarithm far from zero and like a line near it, where ``ln`` does not apply."""
 
-    one_pass = False
-
     def learn(self, column: Profile) -> Form:
         if column.low > 0:
             raise NotApplicable("the column is positive, so ln applies")
@@ -45,8 +43,6 @@ class SoftLog(BuiltIn):
 class Saturating(BuiltIn):
     """Rises from zero and levels off, half-way at the column's typical size."""
 
-    one_pass = False
-
     def learn(self, column: Profile) -> Form:
         self.check_domain(column)
         return replace(self.form, terms=(x / (x + _typical_size(column)),))
@@ -54,8 +50,6 @@ class Saturating(BuiltIn):
 
 class Capped(BuiltIn):
     """The column, held between its 2.5% and 97.5% quantiles."""
-
-    one_pass = False
 
     def learn(self, column: Profile) -> Form:
         if (held := _held(column, _TAIL_SHARE)) == x:
@@ -97,7 +91,7 @@ class WithZeroIndicator(BuiltIn):
 
     def __init__(self, base: Transform) -> None:
         super().__init__(f"{base.name}+is_zero")
-        self.base, self.one_pass = base, base.one_pass
+        self.base = base
 
     def learn(self, column: Profile) -> Form:
         if not has_zero_spike(column.n_zeros, column.total):

@@ -15,8 +15,6 @@ _SMALL_SAMPLE = 100
 class Spline(BuiltIn):
     """Cubic between its knots and linear beyond the outer two."""
 
-    one_pass = False
-
     def __init__(self, n_knots: int) -> None:
         super().__init__(f"spline{n_knots}")
         self.n_knots = n_knots

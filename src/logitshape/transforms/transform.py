@@ -54,10 +54,7 @@ class Transform:
     """
 
     smooth = False
-    """Whether a column summary may stand in for the rows."""
-
-    one_pass = False
-    """Whether it can be learned and scored from chunks."""
+    """Whether a column summary may stand in for the rows, as it has to in chunks."""
 
     guarded = False
     """Whether it has to beat identity by more than chance would allow."""
@@ -121,4 +118,3 @@ class BuiltIn(Transform):
     """A transform of this package: a formula that is smooth on either side of zero."""
 
     smooth = True
-    one_pass = True
