@@ -89,7 +89,7 @@ def test_the_tables_are_the_whole_model():
 def test_importance_and_deviance_are_those_of_the_rows(classes):
     model, X, y = raw_model(classes)
     state = fitted(model, FittedModel)
-    parts = np.array(list(state.contributions(state.design.read(X))))
+    parts = np.array(list(state.equation.parts(state.design, state.design.read(X))))
     assert_allclose(parts.mean(axis=2), 0, atol=1e-12)
     assert_allclose(
         parts.sum(axis=0),

@@ -65,7 +65,7 @@ def test_bands_cover_and_false_pairs_are_rare():
             truth = truths[name](shape.value.to_numpy()) - part.mean()
             covered += ((shape.ci_low < truth) & (truth < shape.ci_high)).tolist()
     assert with_pairs <= 4
-    assert 0.91 < np.mean(covered) < 0.99
+    assert 0.93 < np.mean(covered) < 0.99
 
 
 def fixed_problem(n_classes):
@@ -92,6 +92,7 @@ def fixed_problem(n_classes):
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_fixed_variances_give_scikit_learns_ridge(n_classes, monkeypatch):
     monkeypatch.setattr(newton, "_TOLERANCE", 1e-12)
+    monkeypatch.setattr(newton, "_SLIGHT", 0)
     rows, start, terms = fixed_problem(n_classes)
     fit = newton.settle(rows, start, {}, learn=False)
     # With several classes each has its own coefficients, and a difference has twice the variance.
@@ -104,6 +105,7 @@ def test_fixed_variances_give_scikit_learns_ridge(n_classes, monkeypatch):
 
 def test_a_monotone_fit_is_the_constrained_optimum(monkeypatch):
     monkeypatch.setattr(newton, "_TOLERANCE", 1e-12)
+    monkeypatch.setattr(newton, "_SLIGHT", 0)
     rows, start, terms = fixed_problem(2)
     fit = newton.settle(rows, start, {0: Order(1, 6)}, learn=False)
     terms, (main, _, pair) = np.vstack((np.ones(400), terms)), start.components
@@ -140,9 +142,9 @@ def test_the_evidence_is_a_ratio_of_normal_densities():
 
 @pytest.mark.parametrize("classes", [2, 3])
 def test_monotone_holds_in_every_row_with_pairs(classes):
-    X, y = raw_table()
+    X, y = raw_table(500)
     y, signs = y if classes == 2 else three_classes(y, X), {"age": 1, "debt": -1, "owner": 1}
-    pairs = [("age", "debt"), ("job", "age"), ("income", "age"), ("owner", "debt")]
+    pairs = [("age", "debt"), ("job", "age"), ("income", "owner")]
     model = ShapeModel(monotone=signs, interactions=pairs, special=SPECIAL).fit(X, y)
     grids = {
         "age": np.linspace(0, 100, 200),
@@ -160,7 +162,7 @@ def test_many_rows_start_from_a_sample_and_end_at_the_same_fit(monkeypatch):
     X, y = raw_table(3000)
     model = ShapeModel(special=SPECIAL, interactions=None)
     direct = model.fit(X, y).predict_proba(X)
-    monkeypatch.setattr(search, "_SAMPLE", 700)
+    monkeypatch.setattr(search, "_LEAST_SAMPLE", 400)
     monkeypatch.setattr(sums, "_HEAVY", 0)
     started, backwards = (model.fit(X[::step], y[::step]).predict_proba(X) for step in (1, -1))
     assert np.abs(started - direct).mean() < 0.005

@@ -1,6 +1,6 @@
 """All that a fitted model remembers, and the tables that follow from it."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache, cached_property
@@ -11,7 +11,6 @@ from scipy.special import chdtrc, ndtri
 
 from logitshape._arrays import Floats
 from logitshape.data.schema import unique_name
-from logitshape.data.table import Table
 from logitshape.design.groups import Levels
 from logitshape.design.spec import DesignSpec
 from logitshape.errors import counted, listing
@@ -139,10 +138,6 @@ class FittedModel:
             return []
         lost = np.isnan(self.equation.raw().std_error).any(axis=0)
         return [self.terms[j] for j in np.flatnonzero(lost)]
-
-    def contributions(self, table: Table) -> Iterator[Floats]:
-        """Give each group's log-odds against the equation's centre, in shape (events, rows)."""
-        return self.equation.parts(self.design, table)
 
     def coefficients(self) -> pd.DataFrame:
         """Give one row per event and term."""

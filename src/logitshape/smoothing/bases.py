@@ -6,6 +6,7 @@ A basis holds curves over those cells, in shape (curves, cells).
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 
 import numpy as np
 
@@ -14,9 +15,8 @@ from logitshape.data.values import SortedValues
 
 _TAILS = (0.005, 0.995, 0.025, 0.975)
 _DECAY = 1.25  # a bend's prior size is its frequency to this negative power: nearly a random walk
-_PAIR_DECAY = 1.0
-_RANK_SHARE = 0.6
-_FLAG_IN_PAIR = 0.7
+_RANK_SHARE = 0.6  # between rank and value, neither a long tail nor a crowd takes all the bends
+_FLAG_IN_PAIR = 0.7  # a flag then moves its rows about as far as the first wave does
 
 
 class Kind(Enum):
@@ -71,10 +71,17 @@ class Component:
         first, second = (axes[j].side(resolution) for j in columns)
         return cls(columns, (first, second), ((Kind.PAIR, len(first) * len(second)),))
 
-    @property
+    @cached_property
     def size(self) -> int:
         """The number of terms."""
         return sum(size for _, size in self.blocks)
+
+    def table(self, coef: Floats) -> Floats:
+        """Give the effect of `coef` (terms, events) on every cell, in shape (events, *cells)."""
+        if len(self.bases) == 1:
+            return np.asarray(coef.T @ self.bases[0])
+        first, second = self.bases
+        return np.asarray(first.T @ coef.T.reshape(-1, len(first), len(second)) @ second)
 
 
 def place_knots(distinct: SortedValues, count: int) -> Floats:
@@ -109,11 +116,11 @@ def numeric_axis(knots: Floats, shares: Floats) -> Axis:
 
         ranks = np.cumsum(on_knots) - on_knots / 2
         rank, linear = ((v - v[0]) / (v[-1] - v[0]) for v in (ranks, knots))
-        # Halfway between rank and value, neither a long tail nor a crowd takes all the bends.
         position = _RANK_SHARE * rank + (1 - _RANK_SHARE) * linear
         frequency = np.arange(1, count)[:, None]
         waves = np.cos(np.pi * frequency * position)
-        sides += list(curves(waves / frequency**_PAIR_DECAY))
+        # A line takes the place of the first wave, at its size, so that a plain product fits.
+        sides += list(curves(np.vstack((2.5 * position, (waves / frequency)[1:]))))
         trends = [curves(linear), curves(rank)][: count - 1]
         blocks.append((Kind.TREND, _scaled(np.vstack(trends), shares)))
         if count > 2:

@@ -14,14 +14,15 @@ from scipy.linalg import cholesky, lapack
 from logitshape._arrays import Floats
 from logitshape.smoothing.bases import Kind
 
-LOG_VARIANCES = np.arange(-13.0, 6.1, 0.5)
+_STEP = 0.5
+LOG_VARIANCES = np.arange(-13, 6 + _STEP, _STEP)
 _VARIANCES = np.exp(LOG_VARIANCES)
 
 # The log variance that is typical of a kind before any data, and how unsure that is.
 TYPICAL = {Kind.TREND: -2.5, Kind.LEVELS: -3.0, Kind.BENDS: -4.0, Kind.PAIR: -3.0, Kind.FLAG: -3.0}
 _DOUBT = 2.0
 _SPREAD = 1.5  # of the blocks' log variances around that of their kind
-_DAMPING = 0.7  # blocks that stand in for each other would swing if all took a whole step at once
+_GENEROUS = 0.8  # the quantile at which bands cover about as often as they say
 
 
 @dataclass(frozen=True)
@@ -73,24 +74,34 @@ class Evidence(NamedTuple):
         )
 
 
-def next_variances(kinds: Sequence[Kind], evidence: Sequence[Evidence], now: Floats) -> Floats:
-    """Move each block toward the one variance that fits as the average over all variances does.
+def variance_posteriors(kinds: Sequence[Kind], evidence: Sequence[Evidence]) -> Floats:
+    """Give each block's probabilities over the grid, in shape (blocks, variances)."""
+    weights = _relative(np.reshape([each.log_factor for each in evidence], (-1, len(_VARIANCES))))
+    around = _normal(LOG_VARIANCES[:, None], _SPREAD)
+    for kind in set(kinds):
+        members = [other is kind for other in kinds]
+        # What each block says of its kind's typical variance; it is judged by what the others say.
+        votes = np.log(weights[members] @ around.T)
+        others = np.log(_normal(TYPICAL[kind], _DOUBT)) + votes.sum(axis=0) - votes
+        weights[members] *= _relative(others) @ around
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+def fitting_variances(kinds: Sequence[Kind], evidence: Sequence[Evidence]) -> Floats:
+    """Give each block the one variance that fits as the average over all variances does.
 
     The single best variance is often zero or far too large; the average is neither.
     """
-    target = np.empty(len(kinds))
-    around = _normal(LOG_VARIANCES[:, None], _SPREAD)
-    for kind in set(kinds):
-        members = [b for b, other in enumerate(kinds) if other is kind]
-        likelihood = _relative(np.array([evidence[b].log_factor for b in members]))
-        # What each block says of its kind's typical variance; it is judged by what the others say.
-        votes = np.log(likelihood @ around.T)
-        typical = _relative(np.log(_normal(TYPICAL[kind], _DOUBT)) + votes.sum(axis=0) - votes)
-        for b, weights in zip(members, typical @ around * likelihood, strict=True):
-            # The small slope keeps a block with no score at all from being a tie.
-            gain = evidence[b].gain + 1e-9 * LOG_VARIANCES
-            target[b] = np.interp(weights @ gain / weights.sum(), gain, LOG_VARIANCES)
-    return np.asarray(now * (np.exp(target) / now) ** _DAMPING)
+    # The small slope keeps a block with no score at all from being a tie.
+    gains = [each.gain + 1e-9 * LOG_VARIANCES for each in evidence]
+    pairs = zip(variance_posteriors(kinds, evidence), gains, strict=True)
+    return np.exp([np.interp(weights @ gain, gain, LOG_VARIANCES) for weights, gain in pairs])
+
+
+def generous_variances(kinds: Sequence[Kind], evidence: Sequence[Evidence]) -> Floats:
+    """Give each block a variance near the top of what is plausible, which its bands allow for."""
+    below = np.cumsum(variance_posteriors(kinds, evidence), axis=1)
+    return np.exp([np.interp(_GENEROUS, shares, LOG_VARIANCES + _STEP / 2) for shares in below])
 
 
 def _normal(centre: Floats | float, spread: float) -> Floats:

@@ -3,30 +3,43 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
 from logitshape._arrays import Floats
 from logitshape.smoothing.bases import Component, Kind
-from logitshape.smoothing.evidence import TYPICAL, Evidence, Posterior, next_variances
+from logitshape.smoothing.evidence import TYPICAL, Evidence, Posterior, fitting_variances
 from logitshape.smoothing.monotone import Constraints, Order
 from logitshape.smoothing.sums import Rows, contrasts, derivatives, slices
 from logitshape.solver.newton import Derivatives, Objective, maximize
 
 _MAX_STEPS = 40
 _TOLERANCE = 2.0  # a squared step, in standard errors, that may be taken unchecked
-_UPDATES = 1
-_LONGEST = 4.0  # log-odds
+_SLIGHT = 0.12  # so may one whose root mean square over the rows is this, in log-odds
+_LONGEST = 4.0  # log-odds; a cell that moves further leaves the quadratic far behind
+_DAMPING = 0.7  # blocks that stand in for each other would swing if all took a whole step at once
+_TALL = 20  # rows a coefficient, from which a pass costs far more than an update on its sums
+
+
+class Normal(NamedTuple):
+    """A likelihood taken as normal, by its information and its gradient at zero."""
+
+    information: Floats
+    score: Floats
 
 
 @dataclass(frozen=True)
 class Fit:
-    """Components with `coef` in shape (1 + terms, events), and a prior variance for each block."""
+    """Components with `coef` in shape (1 + terms, events), and a prior variance for each block.
+
+    Once it is settled, `normal` stands for the likelihood around it.
+    """
 
     components: tuple[Component, ...]
     coef: Floats
     variances: Floats
-    posterior: Posterior | None = None
+    normal: Normal | None = None
     converged: bool = False
 
     @classmethod
@@ -37,22 +50,13 @@ class Fit:
 
     def with_components(self, components: Sequence[Component]) -> "Fit":
         """Keep what is known of these components, and start the new ones from no effect."""
-        ends = np.cumsum([len(component.blocks) for component in self.components], dtype=int)
-        parts = (self.coef[part] for part in slices(self.components))
-        known = dict(
-            zip(
-                self.components,
-                zip(parts, np.split(self.variances, ends), strict=False),
-                strict=True,
-            )
+        coef = dict(
+            zip(self.components, (self.coef[s] for s in slices(self.components)), strict=True)
         )
-        coef, variances = [self.coef[:1]], [self.variances[:0]]
-        for component in components:
-            typical = np.exp([TYPICAL[kind] for kind, _ in component.blocks])
-            own = known.get(component, (np.zeros((component.size, self.events)), typical))
-            coef.append(own[0])
-            variances.append(own[1])
-        return Fit(tuple(components), np.vstack(coef), np.concatenate(variances))
+        slopes = [coef.get(each, np.zeros((each.size, self.events))) for each in components]
+        known = dict(zip(_block_keys(self.components), self.variances, strict=True))
+        variances = [known.get(key, np.exp(TYPICAL[key[1]])) for key in _block_keys(components)]
+        return Fit(tuple(components), np.vstack((self.coef[:1], *slopes)), np.array(variances))
 
     @property
     def events(self) -> int:
@@ -72,10 +76,21 @@ class Fit:
         sizes = [part.stop - part.start for _, part in self.blocks]
         return np.repeat([1e-10, *1 / self.variances], [self.events, *sizes])
 
-    def evidence(self, posterior: Posterior) -> list[Evidence]:
-        """Say what the data hold for each block."""
+    @cached_property
+    def posterior(self) -> Posterior:
+        """The distribution of the coefficients under these variances, with no constraint."""
+        assert self.normal is not None
+        return Posterior.of(*self.normal, self.precision)
+
+    def evidence(self) -> tuple[list[Kind], list[Evidence]]:
+        """Give each block's kind, and what the data say of its variance."""
         pairs = zip(self.blocks, self.variances, strict=True)
-        return [posterior.evidence(part, variance) for (_, part), variance in pairs]
+        evidence = [self.posterior.evidence(part, variance) for (_, part), variance in pairs]
+        return [kind for kind, _ in self.blocks], evidence
+
+
+def _block_keys(components: Sequence[Component]) -> list[tuple[Component, Kind, int]]:
+    return [(each, kind, b) for each in components for b, (kind, _) in enumerate(each.blocks)]
 
 
 @dataclass
@@ -98,36 +113,27 @@ def settle(rows: Rows, fit: Fit, orders: Mapping[int, Order], *, learn: bool = T
     """Find the posterior mode, and unless told not to `learn` them, the variances."""
     guess, safe = fit.coef.reshape(1, -1), None
     constraints = Constraints(fit.components, orders, fit.coef.shape)
+    updates = learn * (3 if rows.class_totals.sum() > _TALL * fit.coef.size else 1)
     for _ in range(_MAX_STEPS):
         # Any decrement is enough: the variances move after each step that the line search accepts.
         objective = _Penalised(rows, fit)
         maximize(objective, guess, np.full(1, np.inf), safe)
         at, value, gradient, information = objective.last
         coef = at.ravel()
-        score = gradient + information @ coef
-        posterior = Posterior.of(information, score, fit.precision)
-        for _ in range(_UPDATES * learn):
-            kinds = [kind for kind, _ in fit.blocks]
-            variances = next_variances(kinds, fit.evidence(posterior), fit.variances)
-            fit = replace(fit, variances=variances)
-            posterior = Posterior.of(information, score, fit.precision)
-        step = constraints.likeliest(posterior) - coef
-        converged = step @ information @ step + step**2 @ fit.precision < _TOLERANCE
-        fit = replace(
-            fit, coef=(coef + step).reshape(at.shape), posterior=posterior, converged=converged
-        )
-        if converged:
+        fit = replace(fit, normal=Normal(information, gradient + information @ coef))
+        for _ in range(updates):
+            change = fitting_variances(*fit.evidence()) / fit.variances
+            fit = replace(fit, variances=fit.variances * change**_DAMPING)
+        step = constraints.likeliest(fit.posterior) - coef
+        steps = step.reshape(at.shape)
+        parts = zip(fit.components, slices(fit.components), strict=True)
+        longest = max(np.abs(each.table(steps[part])).max() for each, part in parts)
+        decrement = step @ information @ step + step**2 @ fit.precision
+        slight = longest < 1 and decrement < _SLIGHT**2 * information[0, 0]
+        converged = bool(decrement < _TOLERANCE or slight)
+        fit = replace(fit, coef=at + steps, converged=converged)
+        if fit.converged:
             break
-        guess = (coef + step * _safe_share(fit.components, step.reshape(at.shape)))[None]
+        guess = (coef + step * min(_LONGEST / longest, 1))[None]
         safe = coef[None], value - coef**2 @ fit.precision / 2
     return fit
-
-
-def _safe_share(components: Sequence[Component], step: Floats) -> float:
-    """Shorten a step that would move some cell far beyond where the likelihood is quadratic."""
-    moves = (
-        np.abs(component.bases[0].T @ step[part]).max()
-        for component, part in zip(components, slices(components), strict=True)
-        if len(component.columns) == 1
-    )
-    return _LONGEST / max(_LONGEST, *moves, 0)

@@ -6,15 +6,15 @@ from functools import partial
 import numpy as np
 
 from logitshape._arrays import Floats
-from logitshape.smoothing.bases import Axis, Component, Kind
+from logitshape.smoothing.bases import Axis, Component
 from logitshape.smoothing.evidence import Evidence, Posterior
 from logitshape.smoothing.newton import Fit
 from logitshape.smoothing.sums import Block, Rows, derivatives, slices
 
 COARSE, FINE = 3, 7  # curves on each side of a pair
-_CANDIDATES = 16
+_CANDIDATES = 24
 _SCREEN_VARIANCES = (0.003, 0.03, 0.3)
-_SCREEN_BAR = 1.0
+_SCREEN_BAR = -1.0
 _BAR = -0.5
 _LEAST_BAR = 2.0
 _GROWTH = 2.0
@@ -53,10 +53,8 @@ def find_pairs(rows: Rows, fit: Fit, axes: list[Axis], room: int) -> list[Compon
         part, variance = waiting.pop(best), evidence[best].best_variance
         own = information[part, part] + np.eye(part.stop - part.start) / variance
         explained = np.linalg.solve(own, information[part]).T
-        information, score = (
-            information - explained @ information[part],
-            score - explained @ score[part],
-        )
+        information = information - explained @ information[part]
+        score = score - explained @ score[part]
         waiting = {columns: part for columns, part in waiting.items() if strength[columns] > 0}
     return found
 
@@ -76,48 +74,41 @@ def _beyond(rows: Rows, fit: Fit, candidates: Sequence[Component]) -> tuple[Floa
     rest = gradient[old] - fit.precision * fit.coef.ravel()
     posterior = Posterior.of(information[old, old], rest, fit.precision)
     shared = information[new, old] @ posterior.factor
-    return information[new, new] - shared @ shared.T, gradient[new] - information[
-        new, old
-    ] @ posterior.mean
+    score = gradient[new] - information[new, old] @ posterior.mean
+    return information[new, new] - shared @ shared.T, score
 
 
 def _screen(rows: Rows, fit: Fit, axes: list[Axis]) -> list[tuple[int, ...]]:
     """Rank all pairs by a rough evidence, which takes each of their products on its own."""
-    sides = [
-        Component((j,), (side,), ((Kind.PAIR, len(side)),))
-        for j, axis in enumerate(axes)
-        if len(side := axis.side(COARSE))
-    ]
+    sides = {j: side for j, axis in enumerate(axes) if len(side := axis.side(COARSE))}
     if len(sides) < 2:
         return []
     score, information = rows.total(partial(_product_sums, fit=fit, sides=sides))
-    starts = [part.start - 1 for part in slices(sides)]
+    starts = np.cumsum([0, *map(len, sides.values())])[:-1]
     rough = np.full((len(sides), len(sides)), -np.inf)
     for variance in _SCREEN_VARIANCES:
         growth = 1 + variance * information
         each = (variance * score**2 / growth - np.log(growth)).sum(axis=0) / 2
         rough = np.maximum(rough, np.add.reduceat(np.add.reduceat(each, starts), starts, axis=1))
-    first, second = np.nonzero(np.triu(rough > _SCREEN_BAR, 1))
+    passed = np.triu(rough > _SCREEN_BAR, 1)
     # Rounding makes copies of a column tie, so that the first is taken.
-    order = np.argsort(-rough[first, second].round(4), kind="stable")
-    ranked = (
-        sides[a].columns + sides[b].columns
-        for a, b in zip(first[order], second[order], strict=True)
-    )
+    order = np.argsort(-rough[passed].round(4), kind="stable")
+    ranked = map(tuple, np.array(list(sides))[np.argwhere(passed)[order]].tolist())
     known = {component.columns for component in fit.components}
     return [columns for columns in ranked if columns not in known][:_CANDIDATES]
 
 
-def _product_sums(block: Block, fit: Fit, sides: Sequence[Component]) -> tuple[Floats, Floats]:
+def _product_sums(block: Block, fit: Fit, sides: dict[int, Floats]) -> tuple[Floats, Floats]:
     """Give the score and the information of every product of two sides' curves, by event."""
-    size = sum(side.size for side in sides)
+    size = sum(map(len, sides.values()))
     score, information = np.zeros((2, fit.events, size, size))
-    for run, terms in block.runs([*fit.components, *sides]):
-        terms, curves = terms[:-size], terms[-size:]
-        _, residuals, covariance = run.fit_at(fit.coef.T.astype(terms.dtype) @ terms)
+    for run in block.runs(2 * size):
+        log_odds = sum(run.effects(fit.components, fit.coef), fit.coef[:1].T)
+        _, residuals, covariance = run.fit_at(log_odds)
+        curves = np.vstack([run.curves(j, side) for j, side in sides.items()])
         working = np.abs(run.curvature(residuals, covariance, _EMPIRICAL).diagonal().T)
         for e in range(fit.events):
-            score[e] += (curves * (residuals[e] * run.weights).astype(terms.dtype)) @ curves.T
-            squares = curves**2 * np.sqrt(working[e]).astype(terms.dtype)
+            score[e] += (curves * (residuals[e] * run.weights)) @ curves.T
+            squares = curves**2 * np.sqrt(working[e])
             information[e] += squares @ squares.T
     return score, information

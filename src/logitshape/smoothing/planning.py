@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from numbers import Real
 from typing import Any
 
@@ -78,10 +79,12 @@ def _knot_totals(seen: SortedValues, knots: Floats) -> Floats:
     """Share each row's weight between the two knots next to it."""
     if not len(knots):
         return np.empty(0)
-    positions = np.interp(seen.values, knots, np.arange(len(knots)))
-    below = positions.astype(np.intp)
-    passed_on = np.bincount(below, seen.row_weights * (positions - below))
-    return np.asarray(np.bincount(below, seen.row_weights) - np.diff(passed_on, prepend=0), float)
+    counts, starts = seen.row_weights, seen.values.searchsorted(knots)
+    passed_on = [
+        (seen.values[start:stop] - low) / (high - low) @ counts[start:stop]
+        for (low, high), (start, stop) in zip(pairwise(knots), pairwise(starts), strict=True)
+    ]
+    return np.asarray(seen.totals_from(np.append(0, starts[1:])) - np.diff([0, *passed_on, 0]))
 
 
 def cell_positions(groups: Sequence[Tabled], table: Table, which: Ints | slice) -> Floats:

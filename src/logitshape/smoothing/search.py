@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 from tqdm import tqdm
 
-from logitshape._arrays import Floats
 from logitshape.smoothing.bases import Component
 from logitshape.smoothing.newton import Fit, settle
 from logitshape.smoothing.pairs import FINE, find_pairs
@@ -14,25 +13,23 @@ from logitshape.smoothing.sums import Rows
 
 _ROUNDS = 3
 _PAIR_COEFFICIENTS = 1000
-_SAMPLE = 20_000
+_THINNING = 7
+_LEAST_SAMPLE, _MOST_SAMPLE = 5_000, 300_000
 
 
 def search(rows: Rows, plan: Plan, *, verbose: bool = False) -> Fit:
     """Fit a plan. Many rows start from the fit of a sample, and then need only a few passes."""
     totals = rows.class_totals
-    components = [Component.main(j, axis) for j, axis in enumerate(plan.axes)]
-    pairs = (Component.pair(columns, plan.axes, FINE) for columns in plan.pairs or ())
-    fit = Fit.null(totals).with_components([*components, *(pair for pair in pairs if pair.size)])
-    if totals.sum() > 4 * _SAMPLE:
-        # Thinning each class at a rate of its own changes only the intercepts.
-        steps = np.maximum(totals * len(totals) / _SAMPLE, 1)
-        fit = _grow(rows.thinned(steps), _shifted(fit, 1 / steps), plan, verbose=False)
-        fit = _shifted(fit, steps)
+    if totals.sum() > _THINNING * _LEAST_SAMPLE:
+        steps = np.maximum(totals * len(totals) / min(totals.sum() / _THINNING, _MOST_SAMPLE), 1)
+        fit = search(rows.thinned(steps), plan)
+        # Thinning each class at a rate of its own has changed only the intercepts.
+        fit = replace(fit, coef=np.vstack((fit.coef[:1] + Fit.null(steps).coef, fit.coef[1:])))
+    else:
+        mains = [Component.main(j, axis) for j, axis in enumerate(plan.axes)]
+        pairs = (Component.pair(columns, plan.axes, FINE) for columns in plan.pairs or ())
+        fit = Fit.null(totals).with_components([*mains, *(pair for pair in pairs if pair.size)])
     return _grow(rows, fit, plan, verbose=verbose)
-
-
-def _shifted(fit: Fit, odds: Floats) -> Fit:
-    return replace(fit, coef=np.vstack((fit.coef[:1] + Fit.null(odds).coef, fit.coef[1:])))
 
 
 def _grow(rows: Rows, fit: Fit, plan: Plan, *, verbose: bool) -> Fit:

@@ -1,6 +1,6 @@
 """From a fit, in its own curves and contrasts, to an equation over knots and levels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -10,6 +10,7 @@ from logitshape._arrays import Floats
 from logitshape.design.groups import Group, Product, Tabled
 from logitshape.design.knots import Blend
 from logitshape.inference.equation import Equation
+from logitshape.smoothing.evidence import generous_variances
 from logitshape.smoothing.newton import Fit
 from logitshape.smoothing.planning import Plan
 from logitshape.smoothing.sums import Block, Rows, against_reference, derivatives, slices
@@ -29,10 +30,12 @@ class Statement:
 
 def state(rows: Rows, plan: Plan, fit: Fit, *, sandwich: bool) -> Statement:
     """Sum up a fit, with one more pass over the rows, and another for a `sandwich`."""
-    assert fit.posterior is not None
     total, factor = rows.class_totals.sum(), fit.posterior.factor
     log_likelihood, sums, squares = rows.total(partial(_moments, fit=fit))
     means, freedom = sums / total, 1 - fit.precision * np.vecdot(factor, factor)
+    generous = np.maximum(generous_variances(*fit.evidence()), fit.variances)
+    fit = replace(fit, variances=generous)
+    factor = fit.posterior.factor
     if sandwich:
         factor = factor @ (factor.T @ _score_root(rows, fit))
     # The coefficients and their factor change terms alike, so they go as one array.
@@ -78,13 +81,15 @@ def _blend(source: Tabled, basis: Floats) -> Blend:
 def _moments(block: Block, fit: Fit) -> tuple[Floats, Floats, Floats]:
     """Give the log-likelihood, the terms' sums, and each component's sum of squared log-odds."""
     value, sums, squares = np.zeros(1), np.zeros(len(fit.coef)), np.zeros(len(fit.components))
-    for run, terms in block.runs(fit.components):
-        coef = fit.coef.T.astype(terms.dtype)
-        value += run.fit_at(coef @ terms)[0]
-        sums += terms @ run.weights.astype(terms.dtype)
-        squares += [
-            ((coef[:, p] @ terms[p]) ** 2 @ run.weights).sum() for p in slices(fit.components)
-        ]
+    pairs = [component for component in fit.components if len(component.columns) == 2]
+    for run in block.runs(len(fit.components) + sum(pair.size for pair in pairs)):
+        effects = np.array(list(run.effects(fit.components, fit.coef)))
+        value += run.fit_at(fit.coef[:1].T + effects.sum(axis=0))[0]
+        squares += (effects**2 @ run.weights).sum(axis=1)
+        # The pairs come last, and the columns' own curves are centred already.
+        products = run.terms(pairs)[1:] @ run.weights
+        sums[len(sums) - len(products) :] += products
+    sums[0] = block.weights.sum()
     return value, sums, squares
 
 

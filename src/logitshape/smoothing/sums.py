@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from itertools import combinations_with_replacement
 from typing import Protocol
 
@@ -12,8 +12,8 @@ from scipy.linalg import helmert
 from logitshape._arrays import Floats, Ints
 from logitshape.smoothing.bases import Component
 
-_BLOCK_VALUES = 1 << 19
-_LEAST_BLOCK = 2048  # rows; in fewer, adding up the blocks' matrices costs as much as making them
+_RUN_VALUES = 1 << 18
+_LEAST_RUN = 2000  # rows; in fewer, adding up the runs' matrices costs as much as making them
 _HEAVY = 1e10  # multiplications in a pass, from which single precision is worth its rounding
 
 
@@ -69,38 +69,62 @@ class Block:
             weights=self.weights[rows],
         )
 
-    def runs(self, components: Sequence[Component]) -> Iterator[tuple["Block", Floats]]:
-        """Give runs of rows with their terms, in shape (1 + terms, rows) with ones first."""
-        size = 1 + sum(component.size for component in components)
-        heavy = len(self.codes) * (size * (self.n_classes - 1)) ** 2 > _HEAVY
-        length = max(_LEAST_BLOCK, _BLOCK_VALUES // size)
-        for start in range(0, len(self.codes), length):
-            run = self.at(slice(start, start + length))
-            yield run, run._terms(components, size, np.float32 if heavy else np.float64)
+    def runs(self, width: int) -> Iterator["Block"]:
+        """Cut the rows into runs whose work arrays, of `width` values a row, stay in the cache."""
+        length = max(_LEAST_RUN, _RUN_VALUES // width)
+        return (
+            self.at(slice(start, start + length)) for start in range(0, len(self.codes), length)
+        )
 
-    def _terms(self, components: Sequence[Component], size: int, dtype: type) -> Floats:
-        count = len(self.codes)
+    @cached_property
+    def _cells(self) -> tuple[Ints, Floats]:
+        """Each row's cell, and how far it lies toward the next."""
         cells = self.positions.astype(np.intp)
-        beyond: Floats = (self.positions - cells).astype(dtype)
-        cells = cells * count + np.arange(count)
+        return cells, self.positions - cells
 
-        @cache
-        def spread(column: int, n_cells: int) -> Floats:
-            """Share each row between the two cells next to it."""
-            shares: Floats = np.zeros((n_cells + 1) * count, dtype)
-            shares[cells[column]] = 1 - beyond[column]
-            shares[count:][cells[column]] = beyond[column]
-            return shares.reshape(-1, count)[:-1]
+    def curves(self, column: int, table: Floats, starts: Ints | int = 0) -> Floats:
+        """Read each row of a table at a column's positions, counted on from `starts`."""
+        cells, beyond = (part[column] for part in self._cells)
+        values = table.take(starts + cells, axis=1, mode="clip")
+        return np.asarray(
+            values + np.diff(table, append=0).take(starts + cells, axis=1, mode="clip") * beyond
+        )
 
-        terms: Floats = np.empty((size, count), dtype)
+    def terms(self, components: Sequence[Component], dtype: type = float) -> Floats:
+        """Give the terms, in shape (1 + terms, rows) with ones first."""
+        count = len(self.codes)
+        terms: Floats = np.empty((1 + sum(each.size for each in components), count), dtype)
         terms[0] = 1
         for component, part in zip(components, slices(components), strict=True):
-            first, *second = (
-                basis.astype(dtype) @ spread(column, basis.shape[1])
-                for column, basis in zip(component.columns, component.bases, strict=True)
-            )
-            terms[part] = (first[:, None] * second[0]).reshape(-1, count) if second else first
+            columns, bases = component.columns, component.bases
+            if len(columns) == 1:
+                spread = self._spread(columns[0], bases[0].shape[1], dtype)
+                np.matmul(bases[0].astype(dtype), spread, out=terms[part])
+            else:
+                first, second = map(self.curves, columns, bases)
+                products = terms[part].reshape(len(first), -1, count)
+                np.multiply(first.astype(dtype)[:, None], second.astype(dtype), out=products)
         return terms
+
+    def _spread(self, column: int, n_cells: int, dtype: type) -> Floats:
+        """Share each row between the two cells next to it. Many curves are read faster this way."""
+        (cells, beyond), count = (part[column] for part in self._cells), len(self.codes)
+        shares: Floats = np.zeros((n_cells + 1) * count, dtype)
+        places = cells * count + np.arange(count)
+        shares[places], shares[count:][places] = 1 - beyond, beyond
+        return shares.reshape(-1, count)[:-1]
+
+    def effects(self, components: Sequence[Component], coef: Floats) -> Iterator[Floats]:
+        """Give each component's log-odds (events, rows), read off its table with no terms."""
+        for component, part in zip(components, slices(components), strict=True):
+            columns, table = component.columns, component.table(coef[part])
+            if len(columns) == 1:
+                yield self.curves(columns[0], table)
+            else:
+                cells, beyond = (each[columns[0]] for each in self._cells)
+                lines, width = table.reshape(len(table), -1), table.shape[-1]
+                low, high = (self.curves(columns[1], lines, (cells + k) * width) for k in (0, 1))
+                yield low + (high - low) * beyond
 
     def fit_at(self, log_odds: Floats) -> tuple[float, Floats, Floats]:
         """Give the log-likelihood, and by `contrasts` each row's residuals and their covariance."""
@@ -151,11 +175,13 @@ def derivatives(
     size, events = coef.shape
     value, gradient = np.zeros(1), np.zeros(coef.shape)
     information = np.zeros((size, events, size, events))
-    for run, terms in block.runs(components):
-        log_likelihood, residuals, covariance = run.fit_at(coef.T.astype(terms.dtype) @ terms)
+    dtype: type = np.float32 if len(block.codes) * coef.size**2 > _HEAVY else np.float64
+    for run in block.runs(size):
+        terms = run.terms(components, dtype)
+        log_likelihood, residuals, covariance = run.fit_at(coef.T.astype(dtype) @ terms)
         value += log_likelihood
-        gradient += terms @ (residuals * run.weights).T.astype(terms.dtype)
-        working = run.curvature(residuals, covariance, empirical).astype(terms.dtype)
+        gradient += terms @ (residuals * run.weights).T.astype(dtype)
+        working: Floats = run.curvature(residuals, covariance, empirical).astype(dtype)
         for e, f in combinations_with_replacement(range(events), 2):
             if e == f:
                 scaled = terms * np.sqrt(np.abs(working[e, e]))
@@ -166,5 +192,5 @@ def derivatives(
                 information[:, f, :, e] += product
     matrix = information.reshape(coef.size, coef.size)
     # Rounding must not turn the information of a redundant term negative.
-    matrix.flat[:: coef.size + 1] *= 1 + 100 * np.finfo(terms.dtype).eps
+    matrix.flat[:: coef.size + 1] *= 1 + 100 * np.finfo(dtype).eps
     return value, gradient.ravel(), matrix

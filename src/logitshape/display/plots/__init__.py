@@ -11,6 +11,7 @@ from logitshape.display.plots.overview import diagnostics
 from logitshape.display.plots.performance import calibration
 from logitshape.display.plots.ranking import scores
 from logitshape.display.plots.ratios import forest
+from logitshape.display.plots.shapes import shapes
 from logitshape.display.plots.spread import distribution
 
 __all__ = [
@@ -22,4 +23,5 @@ __all__ = [
     "forest",
     "probability",
     "scores",
+    "shapes",
 ]
