@@ -8,6 +8,7 @@ theme:
 nav:
   - Getting started: index.md
   - Guides:
+      - Curves from a raw table: guide-shapes.md
       - Choosing a preset and a criterion: guide-choosing.md
       - From assumptions to a validated model: guide-model.md
       - An exposure's dose-response: guide-dose-response.md
@@ -22,6 +23,7 @@ nav:
   - Method:
       - The classic method: method.md
       - The extended and the adjusted search: method-extended.md
+      - The shape model: method-shapes.md
   - Reference:
       - TransformSelector: selector.md
       - LogisticModel: model.md

@@ -11,13 +11,12 @@ from logitshape.smoothing.evidence import Evidence, Posterior
 from logitshape.smoothing.newton import Fit
 from logitshape.smoothing.sums import Block, Rows, derivatives, slices
 
-COARSE, FINE = 3, 7  # curves on each side of a pair
+COARSE, FINE = 3, 8  # curves on each side of a pair
 _CANDIDATES = 24
 _SCREEN_VARIANCES = (0.003, 0.03, 0.3)
-_SCREEN_BAR = -1.0
-_BAR = -0.5
-_LEAST_BAR = 2.0
-_GROWTH = 2.0
+_SCREEN_BAR = -1.0  # low, as the rough evidence understates a pair of correlated columns
+_LEAST_BAR = 2.0  # log Bayes factors; these two let a false pair into about one fit in twenty
+_ALLOWANCE = 0.5
 # Half of the curvature is taken from the squared residuals. Otherwise a single row that the
 # model calls certain, and wrongly, would pass for overwhelming evidence.
 _EMPIRICAL = 0.5
@@ -43,9 +42,9 @@ def find_pairs(rows: Rows, fit: Fit, axes: list[Axis], room: int) -> list[Compon
         strength = {columns: each.for_pair() for columns, each in evidence.items()}
         best = max(strength, key=lambda columns: round(strength[columns], 4))
         # The prior odds are against any one pair, but less so with each that has been found.
-        bar = np.log(usable * (usable - 1) / 2 / (1 + taken + len(found))) + _BAR
+        bar = np.log(usable * (usable - 1) / 2 / (1 + taken + len(found))) - _ALLOWANCE
         # Only a strong pair has the rows to show fine detail.
-        resolution = int(np.clip(COARSE + np.log2(max(strength[best], 1) / _GROWTH), COARSE, FINE))
+        resolution = int(np.clip(COARSE + np.log2(max(strength[best], 1)), COARSE, FINE))
         pair = Component.pair(best, axes, resolution)
         if strength[best] < max(bar, _LEAST_BAR) or (room := room - pair.size) < 0:
             break
