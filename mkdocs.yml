@@ -12,6 +12,7 @@ nav:
       - Choosing a preset and a criterion: guide-choosing.md
       - From assumptions to a validated model: guide-model.md
       - An exposure's dose-response: guide-dose-response.md
+      - A prediction model, as TRIPOD asks: guide-prediction.md
       - Pipelines: guide-pipelines.md
       - Odds ratios and the HTML report: guide-report.md
       - Scorecards, reasons and monitoring: guide-credit.md

@@ -1,6 +1,7 @@
 """Reading back what a plot has drawn, and a model with a counterpart in R."""
 
 from functools import cache
+from html.parser import HTMLParser
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,35 @@ from sklearn.pipeline import make_pipeline
 
 from logitshape import LogisticModel, TransformSelector
 from tests import datasets
+
+
+class Page(HTMLParser):
+    """A page's tags, their attributes, its text and the cells of its tables."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.rows, self.pieces, self.in_cell = [], [], [], False
+        self.feed(html)
+        self.text = " ".join("".join(self.pieces).split())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+        if tag == "tr":
+            self.rows.append([])
+        if tag in ("td", "th"):
+            self.in_cell = True
+            self.rows[-1].append("")
+
+    def handle_endtag(self, tag):
+        self.in_cell &= tag not in ("td", "th")
+
+    def handle_data(self, data):
+        self.pieces.append(data)
+        if self.in_cell:
+            self.rows[-1][-1] += data
+
+    def values(self, attribute):
+        return [found[attribute] for _, found in self.tags if attribute in found]
 
 
 def axes(columns=1, rows=1):

@@ -5,7 +5,6 @@ import io
 import os
 import stat
 from concurrent.futures import ThreadPoolExecutor
-from html.parser import HTMLParser
 
 import numpy as np
 import pandas as pd
@@ -23,36 +22,7 @@ from logitshape.display import contents, pictures
 from logitshape.errors import FitWarning, ParameterError
 from logitshape.inspection.steps import selectors_in
 from tests import datasets
-from tests.display.support import pima_model, restrained_selector, xy
-
-
-class Page(HTMLParser):
-    """A page's tags, their attributes, its text and the cells of its tables."""
-
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.rows, self.pieces, self.in_cell = [], [], [], False
-        self.feed(html)
-        self.text = " ".join("".join(self.pieces).split())
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes)))
-        if tag == "tr":
-            self.rows.append([])
-        if tag in ("td", "th"):
-            self.in_cell = True
-            self.rows[-1].append("")
-
-    def handle_endtag(self, tag):
-        self.in_cell &= tag not in ("td", "th")
-
-    def handle_data(self, data):
-        self.pieces.append(data)
-        if self.in_cell:
-            self.rows[-1][-1] += data
-
-    def values(self, attribute):
-        return [found[attribute] for _, found in self.tags if attribute in found]
+from tests.display.support import Page, pima_model, restrained_selector, xy
 
 
 @pytest.fixture
@@ -90,7 +60,9 @@ def test_the_page_stands_alone(whole):
 
 def test_the_page_has_the_ratios_of_rms_the_summary_and_the_checks(whole):
     # summary(lrm(type ~ rcs(glu, 4) + rcs(age, 3) + log(ped) + pol(bmi, 2) + npreg, Pima.te))
-    assert ["age", "37", "23", "1 against 0", "4.58 (1.78 to 11.83)"] in whole.rows
+    assert ["age", "37", "23", "1 against 0", "4.58 (1.78 to 11.83)"] in [
+        row[:5] for row in whole.rows
+    ]
     assert "332 observations: 223 with outcome 0, 109 with outcome 1." in whole.text
     assert "Hosmer-Lemeshow test" in whole.text
     assert "take the chosen forms as given" in whole.text
@@ -136,7 +108,7 @@ def test_the_methods_state_the_settings(figures):
         "beyond the 2% and 98% quantiles",
         "filled with the median",
         "held at its ends",
-        "Firth's penalised likelihood to 4,454 observations",
+        "to 4,454 observations by Firth's penalised likelihood",
         "at the 90% level",
         "a probability of 0.3 or more",
         "Rows with no value, left out of this comparison: 381.",
@@ -165,8 +137,8 @@ def test_a_selector_deep_in_a_pipeline_is_drawn_on_what_it_saw(figures):
     model = make_pipeline(columns, LogisticModel(reference=1)).fit(X, y)
     page = Page(html_report(model, X, y))
     assert "Transformed: 1 of 1 examined (ped)" in page.text
-    assert xy(figures[0].axes[0], "chosen")[0, -1] == 2420
-    assert figures[0].axes[0].get_ylabel() == "Probability of type = 0"
+    assert xy(figures[1].axes[0], "chosen")[0, -1] == 2420
+    assert figures[1].axes[0].get_ylabel() == "Probability of type = 0"
     assert [row[0] for row in page.rows if "0 against 1" in row] == ["glu", "ped"]
 
 

@@ -14,7 +14,7 @@ from sklearn import metrics
 from sklearn.exceptions import NotFittedError
 from statsmodels.tools.numdiff import approx_hess
 
-from logitshape import LogisticModel, evaluate
+from logitshape import LogisticModel, ShapeModel, evaluate, scorecard
 from logitshape.backends.external import unpenalised_regression
 from logitshape.errors import DataWarning, InputError, ParameterError
 from tests.datasets import frame
@@ -114,6 +114,12 @@ def test_another_library_a_frame_library_and_the_other_event(as_library):
     table = evaluate(MODEL, as_library(X), Y.tolist())
     assert_frame_equal(evaluate(peer, X, Y), table)
     assert_frame_equal(evaluate(MODEL, X, Y, event="No"), given(1 - EVENTS, 1 - P))
+
+
+def test_a_scorecard_is_scored_for_its_own_event():
+    y = Y.map({"Yes": "bad", "No": "good"})
+    card = scorecard(ShapeModel(interactions=None, reference="good").fit(X, y), X)
+    assert_frame_equal(evaluate(card, X, y), given(EVENTS, card.predict_proba(X)[:, 0]))
 
 
 def test_three_classes():

@@ -25,7 +25,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import LinearSVC
 
-from logitshape import LogisticModel, TransformSelector, validate
+from logitshape import LogisticModel, ShapeModel, TransformSelector, scorecard, validate
 from logitshape.backends.external import unpenalised_regression
 from logitshape.errors import DataWarning, FitWarning, InputError, ParameterError
 from tests.model.examples import births, simulated
@@ -156,6 +156,24 @@ def test_sampling_weights_against_scikit_learn_at_any_scale():
     assert_frame_equal(validate(LogisticModel(), X, Y, sample_weight=w / 1e9, bootstrap=3), table)
 
 
+def test_whole_survey_weights_are_read_as_the_model_or_the_caller_says():
+    w = np.random.default_rng(1).integers(100, 900, 400)
+    expected = validate(LogisticModel(), X, Y, sample_weight=w / 7.7)
+    steps = make_pipeline(TransformSelector([], weighting="sampling"), LogisticModel())
+    assert_frame_equal(validate(steps, X, Y, sample_weight=w), expected)
+    assert_frame_equal(
+        validate(LogisticModel(), X, Y, sample_weight=w, weighting="sampling"), expected
+    )
+
+
+def test_a_shape_model_and_its_scorecard():
+    model = ShapeModel(interactions=None)
+    p = cross_val_predict(model, X, Y, cv=FOLDS, method="predict_proba")
+    assert validate(model, X, Y).loc["log_loss", "cross_validated"] == pytest.approx(log_loss(Y, p))
+    with pytest.raises(ParameterError, match="Scorecard cannot be refitted"):
+        validate(scorecard(model.fit(X, Y), X), X, Y)
+
+
 def test_counted_rows_validate_like_the_rows_that_they_count():
     dose, cured = np.repeat([[1.0], [2], [3], [4]], 2, axis=0), np.tile([0, 1], 4)
     counts = np.array([400, 100, 300, 200, 220, 280, 100, 400])
@@ -243,8 +261,13 @@ def test_a_level_that_one_fold_holds_alone(model):
 def test_any_classifier_with_probabilities():
     assert_frame_equal(validate(PEER, X, Y), validate(LogisticModel(), X, Y))
     w = np.linspace(0.5, 2, 400)
-    search = GridSearchCV(LogisticModel(), {"ridge": [0.0]}, cv=2)
-    assert_frame_equal(*(validate(m, X, Y, 2, sample_weight=w) for m in (search, LogisticModel())))
+    plain = validate(LogisticModel(), X, Y, 2, sample_weight=w)
+    for scoring in (None, "neg_log_loss"):
+        search = GridSearchCV(LogisticModel(), {"ridge": [0.0]}, cv=2, scoring=scoring)
+        assert_frame_equal(validate(search, X, Y, 2, sample_weight=w), plain)
+    with pytest.warns(DataWarning, match="no outcome"):
+        gaps = validate(PEER, X, (Y == 1).mask(X.index == 0))
+    assert_frame_equal(gaps, validate(PEER, X[1:], Y[1:]))
     boosted = validate(AdaBoostClassifier(n_estimators=3), X, Y, 2, sample_weight=w)
     assert boosted.loc["auc", "cross_validated"] > 0.6
 

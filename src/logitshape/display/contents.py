@@ -1,35 +1,31 @@
 """The parts of the report, as plain text, tables and pictures for the template to lay out."""
 
 import math
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from logitshape.display import canvas, pictures, wording
+from logitshape.display import pictures, wording
+from logitshape.display.equation import equation
 from logitshape.display.marginal import Study
 from logitshape.display.pictures import Picture
 from logitshape.display.plots.effects import obstacle
 from logitshape.display.plots.ratios import ends_text
+from logitshape.errors import ExportError, LogitshapeError
 from logitshape.inference.fitted_model import FittedModel
-from logitshape.inspection.evaluation import predictions_of
+from logitshape.inference.shapes import group_name
+from logitshape.inference.summary import Summary
+from logitshape.inspection.anova import anova
 from logitshape.inspection.odds import ratio_table
 from logitshape.inspection.probe import Probe
-from logitshape.metrics.layout import count_text, fixed, p_text, ratio_text
+from logitshape.metrics.layout import Section, fixed, p_text, ratio_text
 from logitshape.selection.criteria import Criterion
 from logitshape.selector import TransformSelector
 
 MAX_DRAWN = 30
 _MAX_FOREST = 120
-_CHECKS = {
-    "vif": "Variance inflation",
-    "correlation": "Correlation of a pair",
-    "relevance": "Relevance (p-value)",
-    "linearity": "Linearity of the logit (p-value)",
-    "influence": "Influence (largest Cook's distance)",
-    "numeric_scale": "Scale (distinct values)",
-    "outcome_coding": "Outcome coding (classes)",
-}
+_TESTS = {"overall": "Overall", "nonlinear": "Nonlinear", "interaction": "Interaction"}
 
 
 class Choice(NamedTuple):
@@ -50,8 +46,10 @@ class Forms(NamedTuple):
 
     criterion: Criterion
     adjusted: bool
+    searched: bool
     changed: list[str]
     choices: list[Choice]
+    dropped: list[str]
     passed_over: list[tuple[str, str]]
     picture: Picture | None
 
@@ -60,23 +58,13 @@ class Model(NamedTuple):
     """The model's part of the page."""
 
     level: str
-    problems: list[str]
-    other_rows: str
     ratios: list[list[str]]
     forest: Picture | None
+    shaped: bool
     effects: list[Picture]
     n_undrawn: int
-    calibration: Picture
-
-
-class Check(NamedTuple):
-    """One row of the assumption checks."""
-
-    name: str
-    feature: str
-    value: str
-    result: str
-    advice: str
+    summary: str
+    equation: str
 
 
 def forms_part(selector: TransformSelector, study: Study, observations: bool) -> Forms:
@@ -102,13 +90,19 @@ def forms_part(selector: TransformSelector, study: Study, observations: bool) ->
                 pictures.feature(study, j, observations) if j in drawn else None,
             )
         )
-    selections = [state.selections[j] for j in drawn]
+    selections = [state.selections[j] for j in drawn if not state.selections[j].fixed]
     return Forms(
         state.criterion,
         bool(selector.adjust),
+        bool(selector.drop or wording.searched(state)),
         [name for name, form in selector.selected_.items() if form != "identity"],
         choices,
-        [(s.feature, s.scores[0].note) for s in state.selections if s.shape is None],
+        selector.dropped_,
+        [
+            (s.feature, s.scores[0].note or "kept, as it beats no term at all")
+            for s in state.selections
+            if s.shape is None and not s.dropped
+        ],
         pictures.scores(selections, state.criterion) if len(selections) > 1 else None,
     )
 
@@ -124,47 +118,57 @@ def _candidate(row: Any, criterion: Criterion) -> list[str]:
     return [row.transform, rank, _score(value), _score(row.delta), size, note]
 
 
-def model_part(model: Any, X: Any, y: Any, sample_weight: Any, observations: bool) -> Model:
+def model_part(model: Any, X: Any, sample_weight: Any, observations: bool) -> Model:
     """Describe a fitted model on the rows given."""
-    predictions = predictions_of(model, X, y, sample_weight)
     probe = Probe(model, X, sample_weight)
     table, state = ratio_table(probe), probe.state
-    used = set(table["feature"])
-    curves = [j for j, one in enumerate(probe.features) if one.name in used and not obstacle(one)]
-    total = len(predictions.codes) if predictions.weights is None else predictions.weights.sum()
-    other_rows, fitted_on = "", state.sample.totals.sum()
-    if not math.isclose(total, fitted_on):
-        other_rows = (
-            f"The model was fitted on {count_text(fitted_on)} observations, and its summary "
-            f"describes those. The plots, quartiles and checks use {count_text(total)}."
-        )
+    if state.importance is None:
+        used = set(table["feature"])
+        curves = [
+            j for j, one in enumerate(probe.features) if one.name in used and not obstacle(one)
+        ]
+        drawn = pictures.effect_rows(probe, curves[:MAX_DRAWN], observations)
+    else:
+        curves = np.argsort(-state.importance, kind="stable").tolist()
+        drawn = [pictures.shape_grid(model, [group_name(state, i) for i in curves[:MAX_DRAWN]])]
+    try:
+        written = equation(model).text
+    except ExportError:  # a step of another library has no formula
+        written = ""
     return Model(
         f"{100 * state.confidence:g}%",
-        state.problems(),
-        other_rows,
         [_ratio(row, state) for row in table.itertuples()],
         pictures.forest(table, probe) if 0 < len(table) <= _MAX_FOREST else None,
-        pictures.effect_rows(probe, curves[:MAX_DRAWN], observations),
+        state.importance is not None,
+        drawn,
         max(0, len(curves) - MAX_DRAWN),
-        pictures.calibration(predictions),
+        Summary(state).to_html(),
+        written,
     )
 
 
 def _ratio(row: Any, state: FittedModel) -> list[str]:
     ends = ends_text(row.high, row.low, width=200)
     outcome = f"{row.outcome} against {state.classes[0]}"
-    return [row.feature, *ends, outcome, ratio_text(row.odds_ratio, row.ci_low, row.ci_high)]
+    ratio = ratio_text(row.odds_ratio, row.ci_low, row.ci_high)
+    remarks = (f"at {row.held}" * bool(row.held), row.note * (row.note != ratio))
+    return [row.feature, *ends, outcome, ratio, "; ".join(filter(None, remarks))]
 
 
-def checks_part(findings: pd.DataFrame, observations: bool) -> Iterator[Check]:
-    """Word the table of `check_assumptions`."""
-    for row in findings.itertuples():
-        result = "to consider" if pd.isna(row.passed) else "passed" if row.passed else "failed"
-        advice = row.advice
-        if result == "failed" and row.check == "influence" and not observations:
-            advice = "The estimates hinge on a few rows."
-        value = "" if math.isnan(row.value) else canvas.number(row.value).replace("inf", "∞")
-        if value and row.check in ("relevance", "linearity"):
-            value = p_text(row.value)
-        name = _CHECKS.get(row.check, row.check.replace("_", " ").capitalize())
-        yield Check(name, row.feature, value, result, advice)
+def tests_part(model: Any, X: Any, y: Any, sample_weight: Any, groups: Any) -> Section:
+    """Word the table of `anova`, or say why there is none."""
+    try:
+        table = anova(model, X, y, sample_weight=sample_weight, groups=groups)
+    except LogitshapeError as error:
+        return Section("", notes=[f"Not available. {error}"])
+    kinds = [kind for kind in _TESTS if (table["test"] == kind).any()]
+    rows = []
+    for feature, tests in table.groupby("feature", sort=False):
+        cells = {
+            t.test: [f"{fixed(t.statistic, 1)} ({round(t.df, 1):g})", p_text(t.p_value)]
+            for t in tests.itertuples()
+        }
+        rows.append([feature, *(cell for kind in kinds for cell in cells.get(kind, ["", ""]))])
+    return Section(
+        "", ["Feature", *(h for k in kinds for h in (f"{_TESTS[k]}: chi-square (df)", "p"))], rows
+    )

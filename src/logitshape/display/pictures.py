@@ -10,8 +10,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
+from logitshape.display import canvas
 from logitshape.display.marginal import Study
 from logitshape.display.plots import curves, effects, performance, ranking, ratios, spread
+from logitshape.display.plots.decision import draw_decision_curve
+from logitshape.display.plots.shapes import shapes
 from logitshape.display.ruler import Ruler
 from logitshape.inspection.probe import Probe
 from logitshape.metrics.predictions import Predictions
@@ -105,15 +108,38 @@ def effect_rows(probe: Probe, positions: Sequence[int], observations: bool) -> l
                 effects.draw_effect(ax, probe, j, rug=observations)
 
         names = ", ".join(probe.features[j].name for j in part)
-        return _picture((11.0 * len(part) / _ACROSS, 3.1), f"The effect of {names}", draw)
+        return _picture((11.0 * len(part) / _ACROSS, 3.6), f"The effect of {names}", draw)
 
     return [row(positions[i : i + _ACROSS]) for i in range(0, len(positions), _ACROSS)]
 
 
-def calibration(predictions: Predictions) -> Picture:
-    """Draw the calibration plot and the ROC curve."""
+def shape_grid(model: Any, names: Sequence[str]) -> Picture:
+    """Draw the named curves and pairs of a `ShapeModel`, in one image, on shared scales."""
+    down, across = -(-len(names) // _ACROSS), min(len(names), _ACROSS)
+
+    def draw(figure: Figure) -> None:
+        axes = [figure.add_subplot(down, across, i + 1) for i in range(len(names))]
+        shapes(model, names, ax=axes)
+        # A flat list of axes counts as one row, so only its first has the label.
+        for ax in axes[across::across]:
+            canvas.literal([ax.set_ylabel(ax.get_ylabel() or axes[0].get_ylabel())])
+
+    return _picture((11.0 * across / _ACROSS, 2.9 * down), "The curves and pairs", draw)
+
+
+def decision(predictions: Predictions) -> Picture:
+    """Draw the decision curve."""
+    return _picture(
+        (5.6, 4.0),
+        "Net benefit by threshold, against treating all and none",
+        lambda figure: draw_decision_curve(figure.subplots(), {"Model": predictions}),
+    )
+
+
+def calibration(predictions: Predictions, rows: str) -> Picture:
+    """Draw the calibration plot and the ROC curve of the named `rows`."""
     return _picture(
         (8.4, 4.2),
-        "Observed against predicted probabilities, and the ROC curve",
+        f"{rows}: observed against predicted probabilities, and the ROC curve",
         lambda figure: performance.draw_calibration(figure.subplots(1, 2), predictions),
     )

@@ -12,7 +12,7 @@ from logitshape.classifier import Classifier
 from logitshape.data.table import Table, read_table
 from logitshape.data.training import Outcome, class_position, read_outcome, warn_unlabelled
 from logitshape.errors import InputError, ParameterError, check_fraction
-from logitshape.fitted import fitted, last_step
+from logitshape.fitted import fitted, last_step, leaves
 from logitshape.inference.cases import read_clusters
 from logitshape.inference.fitted_model import FittedModel
 from logitshape.metrics.intervals import score_table
@@ -24,6 +24,7 @@ from logitshape.metrics.predictions import (
     warn_unscored,
 )
 from logitshape.metrics.scores import warn_about_certain_errors
+from logitshape.selector import TransformSelector
 
 
 def evaluate(
@@ -115,13 +116,22 @@ def setting(model: Any, name: str, default: Any) -> Any:
     return getattr(last, name) if isinstance(last := last_step(model), Classifier) else default
 
 
+def weighting_of(model: Any, weighting: str) -> str:
+    """Say how to read weights: as the caller says, or else as the last step that says so."""
+    ours = [step for _, step in leaves(model) if isinstance(step, Classifier | TransformSelector)]
+    stated = [weighting, *(step.weighting for step in ours[::-1])]
+    return next((one for one in stated if one != "auto"), "auto")
+
+
 def classes_of(model: Any) -> tuple[Hashable, ...]:
     """Give a fitted classifier's classes, the reference first."""
     if isinstance(last := last_step(model), Classifier):
         return fitted(last, FittedModel).classes
     if not hasattr(model, "classes_"):
         check_is_fitted(model)
-    return tuple(np.asarray(model.classes_).tolist())
+    # A scorecard names its event, which need not sort last.
+    event = getattr(model, "event", None)
+    return tuple(sorted(np.asarray(model.classes_).tolist(), key=lambda label: label == event))
 
 
 def _predict(
@@ -129,8 +139,7 @@ def _predict(
 ) -> tuple[Table, Outcome, tuple[Hashable, ...], Floats]:
     require_probabilities(model)
     classes, table = classes_of(model), read_table(X)
-    weighting = setting(model, "weighting", weighting) if weighting == "auto" else weighting
-    outcome = read_outcome(y, sample_weight, weighting, beside=table)
+    outcome = read_outcome(y, sample_weight, weighting_of(model, weighting), beside=table)
     check_classes_known(outcome.classes, classes)
     warn_unlabelled(outcome.n_unlabelled)
     # Rows that do not count may hold gaps or levels that the model refuses.

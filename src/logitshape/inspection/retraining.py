@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import narwhals.stable.v2 as nw
 import numpy as np
+import pandas as pd
 from sklearn import config_context, get_config
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import has_fit_parameter
@@ -39,6 +40,11 @@ class Trainer:
         """Prepare a copy that scores unseen levels, and takes weights of this kind, if any."""
         from sklearn.preprocessing import OneHotEncoder
 
+        if not hasattr(model, "fit"):
+            raise ParameterError(
+                f"A {type(model).__name__} cannot be refitted. Validate the model that it was made "
+                "from, or pass it to evaluate with other rows."
+            )
         model = clone(model)
         steps = [model, *_inner(model)]
         for step in steps:
@@ -55,8 +61,8 @@ class Trainer:
                     f"{type(last).__name__} does not take sample_weight. Leave the weights out, or "
                     "repeat the rows."
                 )
-            _request_weights(steps[1:])
-        routed = weighting is not None and len(steps) > 1
+        if routed := weighting is not None and len(steps) > 1:
+            _request_weights(steps)
         return cls(model, read_table(X).native, read_vector(y, "y").native, routed)
 
     def rows(self, rows: Ints) -> Any:
@@ -68,6 +74,8 @@ class Trainer:
         y = read_table(self.y).take(part.rows)
         y = y if isinstance(y, np.ndarray) else nw.from_native(y, eager_only=True)
         y = nw.to_native(y[:, 0], pass_through=True)
+        # One gap makes objects of booleans, which scikit-learn refuses even where none is left.
+        y = y.infer_objects() if isinstance(y, pd.Series) else y
         weights = {} if part.weights is None else {"sample_weight": part.weights}
         routing = self.routed or get_config()["enable_metadata_routing"]
         with config_context(enable_metadata_routing=routing):
@@ -80,8 +88,15 @@ def _inner(model: Any) -> list[Any]:
 
 def _request_weights(steps: Sequence[Any]) -> None:
     """Ask for the weights in every step that takes them, unless its user has declined them."""
+    from sklearn.metrics import get_scorer, get_scorer_names
+
     with config_context(enable_metadata_routing=True):
         for step in steps:
+            if (
+                isinstance(name := getattr(step, "scoring", None), str)
+                and name in get_scorer_names()
+            ):
+                step.set_params(scoring=get_scorer(name).set_score_request(sample_weight=True))
             for method in ("fit", "score"):
                 request = getattr(step.get_metadata_routing(), method, None)
                 asked = getattr(request, "requests", {}).get("sample_weight")

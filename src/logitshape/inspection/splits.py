@@ -47,7 +47,7 @@ class Units:
         weights, kind = self.whole.weights, self.outcome.weighting
         if weights is None or self.clusters is not None or kind.sampling or not kind.whole:
             return None
-        return weights.astype(np.int64) if kind.peak > 1 else None
+        return weights.astype(np.int64) if kind.peak > 1 and weights.sum() < 2**53 else None
 
     def folds(
         self, cv: Any, table: Table, rng: np.random.Generator, seed: int

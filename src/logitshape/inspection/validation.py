@@ -22,7 +22,12 @@ from logitshape.errors import (
     listing,
     warn,
 )
-from logitshape.inspection.evaluation import classes_of, require_probabilities, setting
+from logitshape.inspection.evaluation import (
+    classes_of,
+    require_probabilities,
+    setting,
+    weighting_of,
+)
 from logitshape.inspection.retraining import Trainer, recorded_warnings, run_refits
 from logitshape.inspection.splits import Part, Units
 from logitshape.metrics.predictions import Predictions, class_probabilities
@@ -97,8 +102,7 @@ def validate(
     n_resamples = _check_resamples(bootstrap)
     if groups is not None and isinstance(cv, Iterable) and not n_resamples:
         raise ParameterError("Ready-made splits do not use groups. Pass cv=5, or no groups.")
-    kind = setting(model, "weighting", weighting) if weighting == "auto" else weighting
-    table, outcome = read_training(X, y, sample_weight, kind)
+    table, outcome = read_training(X, y, sample_weight, weighting_of(model, weighting))
     units, seed = Units.of(table, outcome, groups), _seed(random_state)
     for_folds, for_resamples = np.random.default_rng(seed).spawn(2)
     folds = [fold for fold in units.folds(cv, table, for_folds, seed) if len(fold[1].rows)]

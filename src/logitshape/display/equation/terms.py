@@ -130,7 +130,7 @@ class Algebra:
     def _form(self, shape: Shape, column: str, out_of_range: str) -> list[Sum]:
         """Write a form's terms, with the caps of its own and those of the training range."""
         terms = [term for term in shape.form.terms if term != IS_ZERO]
-        spline = _spline(terms)
+        spline = spline_knots(terms)
         own = terms[0] if spline or (len(terms) == 1 and _is_cap(terms[0])) else x
         assert isinstance(own, Formula)
         grid = np.linspace(shape.low, shape.high, _GRID)
@@ -227,7 +227,7 @@ def _tightest(cap: Formula) -> Formula:
     return call("min", floored, high) if high < np.inf else floored
 
 
-def _spline(terms: list[Callable[[Floats], Floats]]) -> list[float] | None:
+def spline_knots(terms: list[Callable[[Floats], Floats]]) -> list[float] | None:
     """Give the knots, if these are the terms of a restricted cubic spline."""
     if len(terms) < 2 or not isinstance(variable := terms[0], Formula):
         return None
