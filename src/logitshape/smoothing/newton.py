@@ -17,7 +17,7 @@ from logitshape.solver.newton import Derivatives, Objective, maximize
 _MAX_STEPS = 40
 _TOLERANCE = 2.0  # a squared step, in standard errors, that may be taken unchecked
 _SLIGHT = 0.12  # so may one whose root mean square over the rows is this, in log-odds
-_LONGEST = 4.0  # log-odds; a cell that moves further leaves the quadratic far behind
+_LONGEST = 4.0  # log-odds that the first step may move a cell; the second twice as far, and so on
 _DAMPING = 0.7  # blocks that stand in for each other would swing if all took a whole step at once
 _TALL = 20  # rows a coefficient, from which a pass costs far more than an update on its sums
 
@@ -114,7 +114,7 @@ def settle(rows: Rows, fit: Fit, orders: Mapping[int, Order], *, learn: bool = T
     guess, safe = fit.coef.reshape(1, -1), None
     constraints = Constraints(fit.components, orders, fit.coef.shape)
     updates = learn * (3 if rows.class_totals.sum() > _TALL * fit.coef.size else 1)
-    for _ in range(_MAX_STEPS):
+    for count in range(1, _MAX_STEPS):
         # Any decrement is enough: the variances move after each step that the line search accepts.
         objective = _Penalised(rows, fit)
         maximize(objective, guess, np.full(1, np.inf), safe)
@@ -134,6 +134,6 @@ def settle(rows: Rows, fit: Fit, orders: Mapping[int, Order], *, learn: bool = T
         fit = replace(fit, coef=at + steps, converged=converged)
         if fit.converged:
             break
-        guess = (coef + step * min(_LONGEST / longest, 1))[None]
+        guess = (coef + step * min(count * _LONGEST / longest, 1))[None]
         safe = coef[None], value - coef**2 @ fit.precision / 2
     return fit
