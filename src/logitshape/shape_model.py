@@ -21,17 +21,18 @@ from logitshape.design.groups import Tabled
 from logitshape.design.spec import DesignSpec
 from logitshape.errors import FitWarning, check_fraction, warn
 from logitshape.inference.cases import require_room
-from logitshape.inference.equation import Equation, probabilities
+from logitshape.inference.equation import probabilities
 from logitshape.inference.fitted_model import FittedModel, Method
 from logitshape.inference.shapes import pair_table, shape_report, shape_table
 from logitshape.inference.tables import count_tables
 from logitshape.inference.training_sets import HeldTraining, LazyTraining, Observed, Training
 from logitshape.metrics.predictions import Predictions, reference_first
+from logitshape.smoothing.bases import Component
 from logitshape.smoothing.partitioned import Blocks
 from logitshape.smoothing.planning import Plan, cell_positions, knots_allowed, learn_cells
 from logitshape.smoothing.search import search
 from logitshape.smoothing.stating import state
-from logitshape.smoothing.sums import Block
+from logitshape.smoothing.sums import Block, against_reference
 
 
 class ShapeModel(Classifier):
@@ -162,13 +163,14 @@ class ShapeModel(Classifier):
         sample = training.sample(classes, np.empty(0))
         blocks = training.parts.map(partial(_block, groups, classes, training.weighting))
         rows = Blocks(blocks, sample.totals)
-        found = state(rows, plan, search(rows, plan, verbose=self.verbose), sandwich=sampling)
+        fit = search(rows, plan, verbose=self.verbose)
+        found = state(rows, plan, fit, sandwich=sampling)
         design, sample = (
             replace(design, groups=found.groups),
             replace(sample, means=found.equation.centre),
         )
-        predict = partial(_predict, design, found.equation, classes, training.weighting)
-        tables = count_tables(training.parts.map(predict), classes, float(self.threshold))
+        predictions = blocks.map(partial(_predict, fit.components, fit.coef, classes))
+        tables = count_tables(predictions, classes, float(self.threshold))
         return FittedModel(
             design=design,
             method=Method.SHAPES,
@@ -229,12 +231,8 @@ def _block(
 
 
 def _predict(
-    design: DesignSpec,
-    equation: Equation,
-    classes: tuple[Hashable, ...],
-    weighting: Weighting,
-    part: Observed,
+    components: Sequence[Component], coef: Floats, classes: tuple[Hashable, ...], block: Block
 ) -> Predictions:
-    proba = probabilities(equation.by_groups(design, part.partition.table)[:, part.outcome.rows])
-    codes, weights = part.classes_and_weights(classes, weighting)
-    return Predictions(classes, codes, proba, None if part.outcome.given is None else weights)
+    runs = (run.log_odds(components, coef) for run in block.runs(len(components)))
+    log_odds = against_reference(len(classes)) @ np.hstack([coef[:0].T, *runs])
+    return Predictions(classes, block.codes, probabilities(log_odds), block.weights)

@@ -13,7 +13,7 @@ from sklearn.datasets import load_iris
 from sklearn.metrics import log_loss
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from logitshape import ShapeModel
+from logitshape import ShapeModel, likelihood_ratio_test
 from logitshape.errors import DataWarning, InputError, ParameterError
 from logitshape.fitted import fitted
 from logitshape.inference.fitted_model import FittedModel
@@ -164,6 +164,11 @@ def test_separation_gives_no_certainty():
     assert model.predict_proba(X).max() < 1 - 1e-9
 
 
+def test_a_pair_that_separates_converges():
+    X = np.random.default_rng(0).normal(size=(3000, 2))
+    assert ShapeModel().fit(X, X.prod(axis=1) > 0).score(X, X.prod(axis=1) > 0) > 0.97
+
+
 def test_more_columns_than_rows():
     rng = np.random.default_rng(0)
     X = (rng.random((1100, 150)) < 0.5).astype(float)
@@ -225,6 +230,11 @@ def test_a_bad_column_is_named(values, message):
 def test_too_wide_a_table_is_refused():
     with pytest.raises(InputError, match="limit is 5,000"):
         ShapeModel().fit(np.eye(2).repeat(2600, axis=1), [0, 1])
+
+
+def test_no_likelihood_ratio_test_is_offered():
+    with pytest.raises(ParameterError, match="Use anova"):
+        likelihood_ratio_test(raw_model()[0], raw_model()[0])
 
 
 def test_verbose_shows_progress(capsys):

@@ -54,6 +54,11 @@ def likelihood_ratio_test(reduced: Any, full: Any) -> LikelihoodRatioTest:
     if (small.method is Method.FIRTH) != (large.method is Method.FIRTH):
         raise ParameterError("Only one of the models has firth=True. Fit both in the same way.")
     for model in (small, large):
+        if model.method is Method.SHAPES:
+            raise ParameterError(
+                "A fall in deviance is no chi-square for a ShapeModel, whose curves are shrunk. "
+                "Use anova, or compare the models with validate."
+            )
         if model.ridge or not model.tests_by_likelihood:
             why = "a ridge" if model.ridge else f"standard errors that are {model.covariance_words}"
             raise ParameterError(

@@ -6,13 +6,14 @@ from functools import partial
 import numpy as np
 
 from logitshape._arrays import Floats
-from logitshape.smoothing.bases import Axis, Component
+from logitshape.smoothing.bases import Axis, Component, Kind
 from logitshape.smoothing.evidence import Evidence, Posterior
 from logitshape.smoothing.newton import Fit
 from logitshape.smoothing.sums import Block, Rows, derivatives, slices
 
 COARSE, FINE = 3, 8  # curves on each side of a pair
 _CANDIDATES = 24
+_MOST_COEFFICIENTS = 1000
 _SCREEN_VARIANCES = (0.003, 0.03, 0.3)
 _SCREEN_BAR = -1.0  # low, as the rough evidence understates a pair of correlated columns
 _LEAST_BAR = 2.0  # log Bayes factors; these two let a false pair into about one fit in twenty
@@ -22,14 +23,24 @@ _ALLOWANCE = 0.5
 _EMPIRICAL = 0.5
 
 
-def find_pairs(rows: Rows, fit: Fit, axes: list[Axis], room: int) -> list[Component]:
-    """Give the pairs that the evidence adds to a fit, with at most `room` terms in all."""
+def revised(rows: Rows, fit: Fit, axes: list[Axis]) -> tuple[Component, ...]:
+    """Give a fit's components, with the pairs that the evidence adds or no longer favours."""
+    pairs = [component for component in fit.components if len(component.columns) == 2]
+    kinds, evidence = fit.evidence()
+    of_pairs = (each for kind, each in zip(kinds, evidence, strict=True) if kind is Kind.PAIR)
+    lapsed = [pair for pair, each in zip(pairs, of_pairs, strict=True) if each.for_pair() < 0]
+    room = _MOST_COEFFICIENTS // fit.events - sum(pair.size for pair in pairs)
+    kept = (component for component in fit.components if component not in lapsed)
+    return (*kept, *_new_pairs(rows, fit, axes, len(pairs), room))
+
+
+def _new_pairs(rows: Rows, fit: Fit, axes: list[Axis], taken: int, room: int) -> list[Component]:
+    """Accept candidates, the strongest first, while the evidence and the `room` for terms last."""
     candidates = [Component.pair(columns, axes, COARSE) for columns in _screen(rows, fit, axes)]
     if not candidates:
         return []
     information, score = _beyond(rows, fit, candidates)
     events, usable = fit.events, sum(bool(len(axis.sides)) for axis in axes)
-    taken = sum(len(component.columns) == 2 for component in fit.components)
     waiting = {
         candidate.columns: slice((part.start - 1) * events, (part.stop - 1) * events)
         for candidate, part in zip(candidates, slices(candidates), strict=True)
@@ -102,8 +113,7 @@ def _product_sums(block: Block, fit: Fit, sides: dict[int, Floats]) -> tuple[Flo
     size = sum(map(len, sides.values()))
     score, information = np.zeros((2, fit.events, size, size))
     for run in block.runs(2 * size):
-        log_odds = sum(run.effects(fit.components, fit.coef), fit.coef[:1].T)
-        _, residuals, covariance = run.fit_at(log_odds)
+        _, residuals, covariance = run.fit_at(run.log_odds(fit.components, fit.coef))
         curves = np.vstack([run.curves(j, side) for j, side in sides.items()])
         working = np.abs(run.curvature(residuals, covariance, _EMPIRICAL).diagonal().T)
         for e in range(fit.events):

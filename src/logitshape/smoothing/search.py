@@ -7,12 +7,11 @@ from tqdm import tqdm
 
 from logitshape.smoothing.bases import Component
 from logitshape.smoothing.newton import Fit, settle
-from logitshape.smoothing.pairs import FINE, find_pairs
+from logitshape.smoothing.pairs import FINE, revised
 from logitshape.smoothing.planning import Plan
 from logitshape.smoothing.sums import Rows
 
 _ROUNDS = 3
-_PAIR_COEFFICIENTS = 1000
 _THINNING = 7
 _LEAST_SAMPLE, _MOST_SAMPLE = 5_000, 300_000
 
@@ -36,11 +35,8 @@ def _grow(rows: Rows, fit: Fit, plan: Plan, *, verbose: bool) -> Fit:
     rounds = range(1 + _ROUNDS * (plan.pairs is None))
     for later in tqdm(rounds, "Fitting shapes", unit="round", disable=not verbose):
         if later:
-            used = sum(part.size for part in fit.components if len(part.columns) == 2)
-            if not (
-                found := find_pairs(rows, fit, plan.axes, _PAIR_COEFFICIENTS // fit.events - used)
-            ):
+            if (components := revised(rows, fit, plan.axes)) == fit.components:
                 break
-            fit = fit.with_components([*fit.components, *found])
+            fit = fit.with_components(components)
         fit = settle(rows, fit, plan.orders)
     return fit

@@ -85,10 +85,11 @@ class Block:
     def curves(self, column: int, table: Floats, starts: Ints | int = 0) -> Floats:
         """Read each row of a table at a column's positions, counted on from `starts`."""
         cells, beyond = (part[column] for part in self._cells)
-        values = table.take(starts + cells, axis=1, mode="clip")
-        return np.asarray(
-            values + np.diff(table, append=0).take(starts + cells, axis=1, mode="clip") * beyond
-        )
+        places = starts + cells
+        values = np.diff(table, append=0).take(places, axis=1, mode="clip")
+        values *= beyond
+        values += table.take(places, axis=1, mode="clip")
+        return np.asarray(values)
 
     def terms(self, components: Sequence[Component], dtype: type = float) -> Floats:
         """Give the terms, in shape (1 + terms, rows) with ones first."""
@@ -125,6 +126,10 @@ class Block:
                 lines, width = table.reshape(len(table), -1), table.shape[-1]
                 low, high = (self.curves(columns[1], lines, (cells + k) * width) for k in (0, 1))
                 yield low + (high - low) * beyond
+
+    def log_odds(self, components: Sequence[Component], coef: Floats) -> Floats:
+        """Give the rows' log-odds by `contrasts`, in shape (events, rows)."""
+        return np.asarray(sum(self.effects(components, coef), coef[:1].T))
 
     def fit_at(self, log_odds: Floats) -> tuple[float, Floats, Floats]:
         """Give the log-likelihood, and by `contrasts` each row's residuals and their covariance."""
