@@ -121,8 +121,11 @@ class Equation:
         def product(left: Floats, right: Floats) -> Floats:
             return np.asarray((left.mT @ right).sum(axis=0) if left.ndim == 3 else left.T @ right)
 
-        # hypot neither overflows nor underflows on columns near 1e200 or 1e-200.
-        error = np.hypot.reduce(product(gradient, self.factor), axis=-1, initial=0.0)
+        parts = product(gradient, self.factor)
+        error = np.sqrt(np.einsum("...i,...i", parts, parts))
+        # hypot is slow, but neither overflows nor underflows on columns near 1e200 or 1e-200.
+        extreme = (error < 1e-140) | (error > 1e140)
+        error[extreme] = np.hypot.reduce(parts[extreme], axis=-1, initial=0.0)
         if self.free.size:
             size = product(np.abs(gradient), np.abs(self.free))
             error[(np.abs(product(gradient, self.free)) > 1e-7 * size).any(axis=-1)] = np.nan
