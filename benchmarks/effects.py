@@ -11,38 +11,44 @@ from common import mixed_data, table
 from scipy.special import expit
 from sklearn.pipeline import make_pipeline
 
-from logitshape import LogisticModel, TransformSelector, anova, risks
+from logitshape import LogisticModel, ShapeModel, TransformSelector, anova, risks
 
 RECOMMENDED = {"candidates": "extended", "criterion": "bic", "adjust": True}
+DROP = {"drop": True, "fixed": {"kept": "identity"}}  # a model needs one column
 SEARCHES = {
     "default": {},
     "recommended": RECOMMENDED,
     "fp2, closed test": {"candidates": "fp2", "criterion": "closed_test", "adjust": True},
-    "default, drop=True": {"drop": True},
-    "recommended, drop=True": RECOMMENDED | {"drop": True},
+    "default, drop=True": DROP,
+    "recommended, drop=True": RECOMMENDED | DROP,
+    "ShapeModel": None,
 }
 ROWS = 500
 
 
 def rejections(samples):
-    """Five columns of different kinds and an outcome that is a coin's toss."""
+    """Five columns of different kinds, and an outcome that has nothing to do with them."""
     row = table("search", "the model's own test", "anova, overall", "anova, nonlinear")
     for name, settings in SEARCHES.items():
         own, tests = [], []
         for seed in range(samples):
             X, _ = mixed_data(ROWS, 5, seed)
             y = np.random.default_rng([seed, 1]).random(ROWS) < 0.3
-            if settings.get("drop"):  # a model needs one column
-                X["kept"] = np.arange(ROWS) % 2
-                settings = settings | {"fixed": {"kept": "identity"}}
-            model = make_pipeline(TransformSelector(**settings), LogisticModel()).fit(X, y)
-            own.append(model[-1].predictor_tests_.query("feature != 'kept'"))
+            if settings is None:
+                model = ShapeModel().fit(X, y)
+            else:
+                if "fixed" in settings:
+                    X["kept"] = np.arange(ROWS) % 2
+                model = make_pipeline(TransformSelector(**settings), LogisticModel()).fit(X, y)
+                own.append(model[-1].predictor_tests_.query("feature != 'kept'"))
             tests.append(anova(model, X, y).query("feature != 'kept'"))
-        rates = (
-            (pd.concat(tests).set_index("test")["p_value"].dropna() < 0.05).groupby(level=0).mean()
-        )
-        naive = (pd.concat(own)["p_value"] < 0.05).mean()
-        row(name, *(f"{rate:.1%}" for rate in (naive, rates["overall"], rates["nonlinear"])))
+        by_test = pd.concat(tests).set_index("test")
+        rates = (rejected(by_test.loc[test]) for test in ("overall", "nonlinear"))
+        row(name, rejected(pd.concat(own)) if own else "-", *rates)
+
+
+def rejected(tests):
+    return f"{(tests['p_value'].dropna() < 0.05).mean():.1%}"
 
 
 def population(rng, rows):

@@ -216,6 +216,16 @@ def test_separated_and_aliased_features_have_no_test():
     assert list(table["df"]) == [1, 0, 1]
 
 
+def test_a_copy_does_not_hide_a_searched_feature():
+    X, y = datasets.numeric("pima")
+    X, alone = X[["glu"]].assign(twice=2 * X["glu"]), X[["glu"]]
+    with pytest.warns(FitWarning):
+        model = fit(X, y, candidates=["ln"], adjust=True)
+    table = anova(model, X, y)
+    assert_frame_equal(table[:2], anova(fit(alone, y), alone, y))
+    assert list(table["df"][2:]) == [0]
+
+
 def test_a_refit_needs_what_the_fit_had():
     X, y = births()
     model = make_pipeline(TransformSelector(), LogisticModel())

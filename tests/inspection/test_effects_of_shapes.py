@@ -61,6 +61,15 @@ def test_tests_use_effective_degrees_of_freedom(shaped):
     assert table.loc[("age", "interaction"), "p_value"] > 0.05
 
 
+def test_a_bend_is_told_from_a_line():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 2))
+    y = rng.logistic(size=1500) < X[:, 0] + 0.5 * X[:, 1] ** 2
+    table = ls.anova(ls.ShapeModel(interactions=None).fit(X, y), X, y)
+    assert list(table["test"]) == ["overall", "nonlinear"] * 2
+    assert list(table["p_value"] < 0.001) == [True, False, True, True]
+
+
 def test_a_crude_curve_is_a_shape_model_of_its_own(shaped):
     model, X, y = shaped
     at = {"pay": [20, 40, None]}

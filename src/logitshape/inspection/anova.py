@@ -189,13 +189,17 @@ def _refitted_tests(probe: Probe, refitter: Refitter, j: int, curved: bool) -> I
     feature = probe.features[j]
     if not len(feature.sample.values):
         return
+    moved, aliased = probe.effects(j)[0].any(axis=1), probe.state.equation.aliased
+    if moved.any() and aliased[moved].all():  # a copy of an earlier column
+        yield from _fitted_tests(probe, j)
+        return
     main, flags = _planned_terms(feature, feature.column(probe.table, j, probe.rows), curved)
     factors = _modifiers(probe, j) if probe.partners[j] else []
     own = [*main, *flags, *(term * factor for term in main for factor in factors)]
-    moved = probe.effects(j)[0].any(axis=1)
     # With the column held, its own terms are constant; mixed with others' they still count.
     held = {j: feature.typical}
     kept = ~moved | (np.ptp(np.nan_to_num(probe.typical(probe.mixed | held)), axis=1) > 0)
+    kept &= ~aliased
     start = int(kept.sum())
     terms = np.empty((start + len(own), len(probe.rows)))
     for part in probe.blocks(len(probe.rows)):

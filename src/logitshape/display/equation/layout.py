@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from logitshape._arrays import Floats
-from logitshape.design.groups import Product
 from logitshape.display.equation import tables
 from logitshape.display.equation.notation import Math, fill, joined, name, number, words
 from logitshape.display.equation.terms import Algebra, Sum, Symbol, combine
@@ -78,9 +77,8 @@ def equation(model: Any) -> PrintedEquation:
     notes = [f"{column} is in days." for column in first.schema.durations]
     if state.method is Method.SHAPES:
         return _tabulated(state, links, scores, notes)
-    groups = (group for stage in state.design.stages for group in stage.groups)
-    repeats = len(scores) > 1 or any(isinstance(group, Product) for group in groups)
-    algebra = Algebra(_slopes(state), repeats)
+    shared = (f for f in state.design.features if len(f.columns) > 1 or len(scores) > 1)
+    algebra = Algebra(_slopes(state), {first.schema.names[j] for f in shared for j in f.columns})
     sums = _sums(state, algebra.terms(state.design))
     blocks = [
         links,

@@ -68,11 +68,11 @@ class Algebra:
     """Writes terms, with the `definitions` and `notes` they need.
 
     `slopes` has each raw column's largest coefficient, by which a rounded constant is magnified.
-    With `repeats`, a term may stand in several places, so that its knot gets a name.
+    The terms of `repeated` columns stand in several places, so that their knots get names.
     """
 
     slopes: dict[str, float]
-    repeats: bool
+    repeated: set[str]
     definitions: dict[Math, Math] = field(default_factory=dict)
     notes: dict[str, None] = field(default_factory=dict)
 
@@ -196,7 +196,7 @@ class Algebra:
         for i, knot in enumerate(knots, 1):
             shifted = formula(x - knot, variable, digits)
             cube = fill("max({0}, 0)^3", "({0})_+^3", shifted)
-            if self.repeats:
+            if column in self.repeated:
                 text = name(unique_name(f"{column}_{i}", set(self.slopes))).text
                 cube = self._define(Math(text, f"{{{name(column).latex}}}_{{{i}}}"), cube)
             cubes.append((Symbol(cube, max(grid[-1] - knot, span / 10) ** 3),))
