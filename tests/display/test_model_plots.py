@@ -15,6 +15,7 @@ from logitshape import LogisticModel, TransformSelector, plots
 from logitshape.errors import FitWarning, InputError, ParameterError
 from tests import datasets
 from tests.display.support import all_lines, axes, band_at, legend_of, limits, parts, pima_model, xy
+from tests.inspection import support
 from tests.inspection.support import Z, births_model, messy, messy_model
 
 
@@ -265,3 +266,18 @@ def test_the_forest_marks_a_turn_a_partner_and_a_flat_stretch():
 def test_a_bad_range_or_by_is_named(settings):
     with pytest.raises(ParameterError, match=f"{next(iter(settings))} must be"):
         plots.effect(*births_model()[:2], "lwt", **settings)
+
+
+def test_classes_and_strata_share_a_legend_beside_the_curves():
+    X, y = support.women()
+    ax = plots.effect(LogisticModel().fit(X, y), X, "hincome", by="children", ax=axes())
+    assert legend_of(ax)[2:] == ["fulltime", "children = absent", "children = present"]
+    assert [line.get_linestyle() for line in parts(ax, "effect")] == ["-"] * 3 + ["--"] * 3
+
+
+def test_a_band_of_no_width_is_explained():
+    _, X, y = births_model()
+    model = make_pipeline(TransformSelector(fixed={"lwt": "capped"}), LogisticModel()).fit(X, y)
+    for baseline, flat in ((250, True), (120, False)):
+        ax = plots.effect(model, X, "lwt", scale="odds_ratio", baseline=baseline, ax=axes())
+        assert ("flat by construction" in footnote(ax)) == flat

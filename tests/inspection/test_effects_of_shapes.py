@@ -9,6 +9,7 @@ from scipy.special import expit
 
 import logitshape as ls
 from logitshape.errors import ParameterError
+from tests import datasets
 from tests.display.support import axes, legend_of, xy
 from tests.inspection.support import messy, women
 
@@ -68,6 +69,15 @@ def test_a_bend_is_told_from_a_line():
     table = ls.anova(ls.ShapeModel(interactions=None).fit(X, y), X, y)
     assert list(table["test"]) == ["overall", "nonlinear"] * 2
     assert list(table["p_value"] < 0.001) == [True, False, True, True]
+
+
+def test_a_wobble_is_no_turn():
+    X, y = datasets.numeric("credit")
+    X, y = X[:3000], y[:3000]
+    X = X.assign(turn=np.random.default_rng(0).normal(size=3000) * (1 + y))
+    model = ls.ShapeModel(interactions=None).fit(X, y)
+    table = ls.odds_ratios(model, X)
+    assert set(table["feature"][table["note"] == "not monotone"]) == {"turn"}
 
 
 def test_a_crude_curve_is_a_shape_model_of_its_own(shaped):

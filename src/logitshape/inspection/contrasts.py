@@ -9,6 +9,8 @@ import numpy as np
 from logitshape._arrays import Floats, Mask
 from logitshape.design.learning import MAX_LEVELS
 from logitshape.errors import DataWarning, ParameterError, listing, warn
+from logitshape.inference.fitted_model import Method
+from logitshape.inference.shapes import shape_report
 from logitshape.inspection.features import Feature
 from logitshape.inspection.probe import Probe, spread
 
@@ -76,11 +78,11 @@ def _compare(
 ) -> Iterator[Contrasts]:
     columns = [j for j in columns if len(probe.features[j].sample.values)]
     grids = [(j, _grid(probe.features[j])) for j in columns]
-    chosen, monotone = {}, {}
+    chosen, monotone, steady = {}, {}, _steady_shapes(probe)
     for j, terms in zip(columns, probe.terms(grids, held), strict=True):
         feature = probe.features[j]
         curve = probe.state.equation.log_odds(terms[:, 3:])
-        monotone[j] = not feature.ordered or _is_monotone(curve)
+        monotone[j] = not feature.ordered or j in steady or _is_monotone(curve)
         moves = (terms != terms[:, :1]).any() or probe.partners[j]
         pairs = [*(_default_pairs(feature, monotone[j]) if moves else ()), *_apart_pairs(feature)]
         if j in wanted or pairs:
@@ -104,6 +106,17 @@ def _grid(feature: Feature) -> Floats:
         feature.central(CENTRAL).values, _CURVE_POINTS if feature.ordered else MAX_LEVELS
     )
     return np.concatenate(([values[0], feature.typical, values[-1]], curve))
+
+
+def _steady_shapes(probe: Probe) -> set[int]:
+    """Find the curves of a `ShapeModel` that only wobble, so as to agree with its own report."""
+    state = probe.state
+    if state.method is not Method.SHAPES or state.design.source is not None:
+        return set()
+    report = shape_report(state)
+    steady = set(report["feature"][report["direction"] != "mixed"])
+    names = enumerate(state.design.schema.names)
+    return {j for j, name in names if name in steady and not probe.partners[j]}
 
 
 def _is_monotone(log_odds: Floats) -> bool:

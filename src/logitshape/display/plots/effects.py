@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,12 +13,12 @@ from logitshape.data.table import Kind
 from logitshape.data.values import SortedValues
 from logitshape.design.learning import MAX_LEVELS
 from logitshape.display import canvas
+from logitshape.display.plots import captions
 from logitshape.display.ruler import (
     XSCALES,
     Ruler,
     draw_curve,
     jumps_at_zero,
-    ratio_axis,
     split_at_zero,
 )
 from logitshape.errors import InputError, ParameterError, check_choice
@@ -32,10 +31,7 @@ from logitshape.inspection.probe import Probe
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_QUANTITIES = {"probability": "Probability", "logit": "Log-odds", "odds_ratio": "Odds ratio"}
-_DASHES = ("solid", "dashed", "dotted", "dashdot")
 _MAX_STRATA = 12
-_MAX_HELD = 8
 
 
 def effect(
@@ -94,7 +90,7 @@ def effect(
     >>> ax.get_ylabel()
     'Odds ratio against 13.37'
     """
-    check_choice("scale", scale, _QUANTITIES)
+    check_choice("scale", scale, captions.QUANTITIES)
     check_choice("xscale", xscale, XSCALES)
     probe = Probe(model, X, sample_weight)
     j = probe.table.position(feature)
@@ -164,9 +160,10 @@ def draw_effect(
     apart = np.array([v for v in feature.apart if not np.isnan(probe.typical({j: v})).any()])
     if not feature.ordered:
         grid, apart = np.append(grid, apart), apart[:0]
-    found = [_band(probe, j, np.append(grid, apart), base, scale, held) for held in strata]
+    values = np.append(grid, apart)
+    found = [_band(probe, j, values, base, scale, held) for held in strata]
     heights = np.concatenate([band for band, _ in found], axis=1)
-    classes, styles = found[0][1], _styles(len(strata), len(found[0][1]))
+    classes, styles = found[0][1], captions.styles(len(strata), len(found[0][1]))
     curves, aside = np.split(heights, [len(grid)], axis=2)
     if feature.discrete:
         handles = _draw_points(ax, feature, grid, curves, styles)
@@ -181,16 +178,18 @@ def draw_effect(
         ax.plot(marks, 0 * marks, linestyle="none", marker=2, alpha=0.5, gid="rug", **foot)
     if len(apart):
         _draw_points(_side_panel(ax, len(apart), scale), feature, apart, aside, styles)
-    if len(handles) > 1:
-        names = [canvas.shorten(label, 20) * (len(classes) > 1) for label in classes]
-        levels = [canvas.shorten(probe.held_text(list(held), held), 30) for held in strata]
-        labels = (", ".join(filter(None, pair)) for pair in product(levels, names))
-        canvas.legend(ax, list(zip(handles, labels, strict=True)))
-    label, title = _scale_axis(ax, probe, scale, heights, value_text(feature.shown(base)))
+    levels = [probe.held_text(list(held), held) for held in strata]
+    captions.name_curves(ax, handles, levels, classes)
+    label, title = captions.scale_axis(ax, probe, scale, heights, value_text(feature.shown(base)))
     if np.isnan(heights[1]).any():
         title = f"{title}\nNo interval where the estimate is not finite".strip()
     canvas.finish(ax, ruler.label(feature.name), canvas.wrap(label, 32), title)
-    canvas.footnote(ax, _held_words(probe, j, scale, list(strata[0])))
+    flat = ((heights[1] == heights[2]) & (heights[0] == 1) & (values != base)).any()
+    caution = " Where there is none, the form is flat by construction." * bool(
+        flat and scale == "odds_ratio"
+    )
+    level = f"With {100 * state.confidence:g}% intervals.{caution}"
+    canvas.footnote(ax, " ".join([level, *captions.held_words(probe, j, scale, list(strata[0]))]))
 
 
 def _side_panel(ax: Axes, count: int, scale: str) -> Axes:
@@ -213,49 +212,6 @@ def _shown_values(feature: Feature, limits: tuple[float, float] | None) -> Sorte
     tail = (1 - contrasts.CENTRAL) / 2
     ends = np.array(limits or feature.sample.quantile([tail, 1 - tail]))
     return SortedValues.pool([feature.sample.between(*ends), SortedValues(ends)]).distinct()
-
-
-def _styles(n_strata: int, n_classes: int) -> list[tuple[str, str, str]]:
-    """Give each curve's colour, marker and dashes. Strata stay apart in black and white too."""
-    if n_strata == 1:
-        return [(*canvas.class_style(k), "solid") for k in range(n_classes)]
-    return [
-        (canvas.class_style(k if n_classes > 1 else i)[0], canvas.class_style(i)[1], _DASHES[i % 4])
-        for i, k in np.ndindex(n_strata, n_classes)
-    ]
-
-
-def _scale_axis(ax: Axes, probe: Probe, scale: str, heights: Floats, base: str) -> tuple[str, str]:
-    """Set the y axis, and give its label and the title."""
-    outcome, reference, event = (
-        canvas.shorten(text, 20) for text in (probe.state.sample.outcome, *probe.state.classes[:2])
-    )
-    subject = f"{outcome} = {event}"
-    if len(probe.state.classes) > 2:
-        subject = "each class" if scale == "probability" else f"each class against {reference}"
-    if scale == "odds_ratio":
-        ratio_axis(ax, "y", heights)
-        return f"Odds ratio against {base}", canvas.wrap(f"Odds of {subject}", 50)
-    if scale == "probability":
-        top = min(1.05 * float(np.nanmax(heights, initial=1e-300)), 1.02)
-        ax.set_ylim(-0.04 * top, top)
-    return f"{_QUANTITIES[scale]} of {subject}", ""
-
-
-def _held_words(probe: Probe, j: int, scale: str, varied: list[int]) -> str:
-    """Say what the band is, and what is held fixed. An odds ratio depends on few columns."""
-    others = [k for k in probe.used if k != j and k not in varied]
-    held = [k for k in others if scale != "odds_ratio" or k in probe.partners[j]]
-    adjusted = [canvas.shorten(probe.features[k].name, 24) for k in others if k not in held]
-    values = [canvas.shorten(probe.held_text([k], {}), 36).replace(" ", "\u00a0") for k in held]
-    sentences = [f"With {100 * probe.state.confidence:g}% intervals."]
-    for start, names, rest in (
-        ("Held at", values, " at typical values"),
-        ("Adjusted for", adjusted, ""),
-    ):
-        more = f" and {len(names) - _MAX_HELD} more{rest}" * (len(names) > _MAX_HELD)
-        sentences += [f"{start} {', '.join(names[:_MAX_HELD])}{more}."] * bool(names)
-    return " ".join(sentences)
 
 
 def value_text(value: Hashable, width: int = 20) -> str:
