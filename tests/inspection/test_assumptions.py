@@ -192,3 +192,14 @@ def test_the_terms_of_one_form_are_judged_together():
         sm.Logit(y, np.c_[design, data["b"]]).fit(disp=False) for design in (curve, curve[:, 2])
     )
     assert_allclose(values(table, "relevance")[0], np.exp(without.llf - full.llf), rtol=1e-6)
+
+
+def test_an_interaction_is_not_taken_for_collinearity():
+    data, y = X + 20, draw(X["a"] + X["b"] + X["a"] * X["b"])
+    selector = TransformSelector(columns=[], interactions=[("a", "b")]).fit(data, y)
+    table = check_assumptions(data, y, selector=selector)
+    assert table["passed"].all()
+    assert_allclose(values(table, "vif"), [1 / (1 - X["a"].corr(X["b"]) ** 2)] * 2)
+    designs = (X.assign(product=X["a"] * X["b"]), X[["b"]])
+    full, without_a = (sm.Logit(y, sm.add_constant(d)).fit(disp=False) for d in designs)
+    assert_allclose(values(table, "relevance")[0], np.exp(without_a.llf - full.llf), rtol=1e-6)

@@ -85,7 +85,8 @@ def test_log_odds_and_contrasts_with_standard_errors(offset):
     X, y = births()
     X = X.assign(age=X["age"] + offset)
     model = LogisticModel().fit(X, y)
-    equation, rows = model._fitted.equation, model._terms(X[:2])
+    equation, design = model._fitted.equation, model._fitted.design
+    rows = design.matrix(design.read(X[:2]))
     # predict(f, b[1:2, ], se.fit = TRUE)
     assert_allclose(equation.at(rows).value[0], [-0.745892172, -1.413523651], rtol=1e-7)
     assert_allclose(equation.at(rows).std_error[0], [0.520088032, 0.583179581], rtol=1e-7)

@@ -55,11 +55,12 @@ def test_a_level_without_events_leaves_the_other_terms_alone(rows, level, lost):
     assert model.predict_proba(X[rare])[:, 1].max() < 1e-12
     assert model.predictor_tests_["wald"].isna().tolist() == [False, False, True]
     # Rows of the other levels, and contrasts between them, keep their standard errors.
-    errors = model._fitted.equation.at(model._terms(X)).std_error[0]
-    assert np.isnan(errors[rare]).all()
-    assert_allclose(
-        errors[~rare], rest._fitted.equation.at(rest._terms(X[~rare])).std_error[0], 1e-6
+    errors, expected = (
+        state.equation.at(state.design.matrix(state.design.read(rows))).std_error[0]
+        for state, rows in ((model._fitted, X), (rest._fitted, X[~rare]))
     )
+    assert np.isnan(errors[rare]).all()
+    assert_allclose(errors[~rare], expected, 1e-6)
 
 
 def test_aliasing_and_separation_are_told_apart():

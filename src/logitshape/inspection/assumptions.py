@@ -122,12 +122,12 @@ def _parts(design: DesignSpec, source: Any, kept: list[int]) -> list[FeatureTerm
     """Join the terms of the columns that have one source, under its name."""
     if not isinstance(source, DesignSpec):
         return design.features
-    owners = {term: feature.name for feature in source.features for term in feature.terms}
+    owners = {term: feature for feature in source.features for term in feature.terms}
     parts = []
-    for name, run in groupby(design.features, lambda column: owners[kept[column.columns[0]]]):
+    for owner, run in groupby(design.features, lambda column: owners[kept[column.columns[0]]]):
         first, *rest = run
         terms = [term for column in (first, *rest) for term in column.terms]
-        parts.append(first._replace(name=name, terms=terms) if rest else first)
+        parts.append(FeatureTerms(owner.name if rest else first.name, owner.columns, terms))
     return parts
 
 

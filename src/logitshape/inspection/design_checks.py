@@ -70,13 +70,19 @@ def sample_size(cases: Cases, n_terms: int) -> Iterator[Finding]:
 
 
 def multicollinearity(cases: Cases, parts: list[FeatureTerms]) -> Iterator[Finding]:
-    """Give each predictor's variance inflation factor, and the strongly correlated pairs."""
+    """Give each predictor's variance inflation factor, and the strongly correlated pairs.
+
+    Interactions are left out, as a product overlaps with its factors by design.
+    """
+    products = [j for part in parts if part.columns[1:] for j in part.terms]
     turned = cases.problem.terms[None].copy()
+    turned[0, products] = 0.0
     basis = whiten(turned, cases.problem.weights[None])
     scaled = cases.problem.terms * basis.scale.T - basis.centre.T
+    scaled[products] = 0.0
     covariance = (scaled * cases.problem.weights) @ scaled.T / cases.problem.weights.sum()
     precision = basis.rotation[0].T @ basis.rotation[0]
-    for name, _, part in parts:
+    for name, _, part in (part for part in parts if not part.columns[1:]):
         if basis.aliased[0, part].any():
             remedy = "Constant, or in part an exact combination of earlier predictors. Remove it."
             yield judged("vif", name, np.inf, False, remedy)
@@ -91,7 +97,7 @@ def multicollinearity(cases: Cases, parts: list[FeatureTerms]) -> Iterator[Findi
 
 def _strong_pairs(cases: Cases, parts: list[FeatureTerms], covariance: Floats) -> Iterator[Finding]:
     owner = np.concatenate([[j] * len(part.terms) for j, part in enumerate(parts)])
-    varies = np.ptp(cases.problem.terms, axis=1) > 0
+    varies = (np.ptp(cases.problem.terms, axis=1) > 0) & (covariance.diagonal() > 0)
     first, second = np.nonzero((owner[:, None] < owner) & varies[:, None] & varies)
     spread = np.sqrt(covariance.diagonal())
     correlation = covariance[first, second] / spread[first] / spread[second]

@@ -29,11 +29,16 @@ class FitChecks:
         self.fit, self.equation = fit_equation(cases.problem)
         self.n_terms = int(np.count_nonzero(~self.equation.aliased))
         bends = {}
-        for name, _, part in parts:
+        for name, columns, part in parts:
             continuous = [j for j in part if _is_continuous(self.problem.terms[j])]
-            if len(continuous) == 1:
+            if len(continuous) == len(columns) == 1:
                 bends[name] = _box_tidwell_term(self.problem.terms[continuous[0]])
-        dropped, added = [part.terms for part in parts], list(bends.values())
+        # A predictor leaves together with its interactions, or the test would hinge on its origin.
+        dropped = [
+            [j for p in parts if p is part or {*part.columns} < {*p.columns} for j in p.terms]
+            for part in parts
+        ]
+        added = list(bends.values())
         p_values = neighbour_p_values(self.problem, self.fit, self.equation, dropped, added)
         self._p_without = p_values[: len(parts)]
         self._p_bent = dict(zip(bends, p_values[len(parts) :], strict=True))
@@ -61,13 +66,14 @@ class FitChecks:
         """Give the correlation of each predictor's adjusted log-odds with the outcome.
 
         Its sign is that of the crude slope on those log-odds. Of several events, each against the
-        reference, the lowest is given.
+        reference, the lowest is given. A predictor that interacts has no one direction.
         """
         problem, classes, level = self.problem, self.cases.sample.classes, _LEVEL / self.n_events
         members = (problem.codes == np.arange(len(classes))[:, None]) * problem.weights
         totals = members.sum(axis=1)
         means = problem.terms @ (members.T / totals)
-        for name, _, part in self.parts:
+        paired = {j for part in self.parts if part.columns[1:] for j in part.columns}
+        for name, _, part in (part for part in self.parts if paired.isdisjoint(part.columns)):
             change = np.zeros((1 + len(means), self.n_events))
             change[1:][part] = means[part, 1:] - means[part, :1]
             gaps, errors = (np.diagonal(each) for each in self.equation.combine(change))
@@ -122,7 +128,7 @@ class FitChecks:
         p_value = chi_square_p(products.sum() ** 2 / (products @ products + 1e-300), 1)
         remedy = (
             "Neighbouring rows have related residuals. If they share a person, place or time, "
-            "the standard errors are wrong: use a model for clustered data, such as GEE."
+            "the standard errors are wrong: pass that as groups= to LogisticModel.fit."
         )
         value = products.sum() / (self._residuals**2).sum()
         return judged("serial_correlation", "", value, p_value >= _SERIAL_LEVEL, remedy)
