@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -19,6 +20,7 @@ from logitshape.errors import InputError, listing
 
 __all__ = ["Kind", "Table", "is_lazy", "read_table", "read_vector"]
 
+_SHORT = 2000  # rows up to which pandas takes longer to hand out a column than to copy it
 _AS_GIVEN = {"dtype": None, "ensure_all_finite": False, "ensure_min_samples": 0}
 
 
@@ -81,7 +83,7 @@ class Table(ABC):
                 f"{numeric_text_example(levels) or levels[0]!r}. Convert it to numbers."
             )
         values = self.floats(j)
-        if (infinite := np.isinf(values)).any():
+        if np.count_nonzero(infinite := np.isinf(values)):
             row = int(infinite.argmax())
             raise InputError(
                 f"Column {self.names[j]!r} holds {values[row]} at row position {row}. "
@@ -158,10 +160,28 @@ class _PandasTable(Table):
     def __init__(self, frame: pd.DataFrame) -> None:
         frame = arrow.frame_without_views(frame)
         super().__init__(frame, frame.columns.tolist())
-        self._series = [series for _, series in frame.items()]
+        self._numeric = [isinstance(d, np.dtype) and d.kind in "iuf" for d in frame.dtypes.tolist()]
+        self._short = len(frame) <= _SHORT
+
+    @cached_property
+    def _series(self) -> list[pd.Series]:
+        return [series for _, series in self.native.items()]
+
+    @cached_property
+    def _numbers(self) -> dict[int, Floats]:
+        places = np.flatnonzero(self._numeric)
+        frame = self.native if all(self._numeric) else self.native.iloc[:, places]
+        values = np.ascontiguousarray(frame.to_numpy(np.float64).T)
+        return dict(zip(places.tolist(), values, strict=True))
+
+    def kind(self, j: int) -> Kind:
+        return Kind.NUMBER if self._numeric[j] else super().kind(j)
+
+    def floats(self, j: int) -> Floats:
+        return self._numbers[j] if self._short and self._numeric[j] else super().floats(j)
 
     def is_duration(self, j: int) -> bool:
-        return is_duration(self._series[j])
+        return not self._numeric[j] and is_duration(self._series[j])
 
     def _column(self, j: int) -> Any:
         series = self._series[j]
@@ -174,6 +194,9 @@ class _PandasTable(Table):
         return self.native.iloc[rows]
 
     def assemble(self, columns: Mapping[str, int | Floats]) -> Any:
+        if self._short and columns and not any(isinstance(c, int) for c in columns.values()):
+            block = np.array(list(columns.values())).T
+            return pd.DataFrame(block, self.native.index, list(columns), copy=False)
         values = {
             name: self._series[column].copy() if isinstance(column, int) else column
             for name, column in columns.items()
