@@ -1,19 +1,18 @@
 """The likelihood of a batch of two-class models."""
 
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from logitshape._arrays import Floats, Ints, Mask
+from logitshape._arrays import Floats, Mask
 from logitshape.solver.likelihood import Likelihood, escaping
 from logitshape.solver.newton import Derivatives
 from logitshape.solver.whitening import row_blocks
 
 _FLOOR = -700.0  # exp overflows a little further out
 _HALF_EACH = np.array([[-0.5], [0.5]])
-_MAX_PAIR_VALUES = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -22,14 +21,12 @@ class Binary(Likelihood):
 
     Coefficients are in that order. `sign` is 1 for an event and -1 otherwise. It and `weights`
     have one row, or one per member. A weight of zero pads a member that has fewer rows.
-    `pairs`, from `pair_products`, lets all members share one matrix product.
     """
 
     shared: Floats
     own: Floats
     sign: Floats
     weights: Floats
-    pairs: Floats | None = None
     offset: Floats | None = None
     precision: Floats | None = None
 
@@ -73,11 +70,6 @@ class Binary(Likelihood):
         linear *= self.sign[:, rows]
         return np.asarray(linear)
 
-    def linear(self, member: int, coef: Floats) -> Floats:
-        """Give one member's log-odds of the event."""
-        k0 = len(self.shared)
-        return np.asarray(coef[:k0] @ self.shared + coef[k0:] @ self.own[member])
-
     def escapes(self, coef: Floats, step: Floats) -> Mask:
         margins = self.margins(coef)
         return np.asarray(escaping(margins, self.margins(coef + step) - margins).any(axis=1))
@@ -120,8 +112,6 @@ class Binary(Likelihood):
         shared, k0 = self.shared[:, rows], len(self.shared)
         if k0 == 1:
             information[:, :1, 0] += weights @ (shared * shared).T
-        elif self.pairs is not None and len(weights) > 2:
-            information[:, :k0, :k0] += (weights @ self.pairs[:, rows].T)[:, _pair_positions(k0)]
         else:
             scaled = (shared * root for root in np.sqrt(weights))
             information[:, :k0, :k0] += [part @ part.T for part in scaled]
@@ -150,16 +140,3 @@ def row_losses(margins: Floats) -> tuple[Floats, Floats, Floats]:
     np.divide(1.0, right, out=right)
     odds *= right
     return loss if beyond is None else loss + beyond, right, odds
-
-
-def pair_products(terms: Floats) -> Floats | None:
-    """Multiply each term by itself and by every earlier one, unless the result is too large."""
-    if terms.size * len(terms) > 2 * _MAX_PAIR_VALUES:
-        return None
-    return np.concatenate([terms[: i + 1] * term for i, term in enumerate(terms)])
-
-
-@cache
-def _pair_positions(size: int) -> Ints:
-    smaller, larger = np.sort(np.indices((size, size)), axis=0)
-    return np.asarray(larger * (larger + 1) // 2 + smaller)

@@ -78,7 +78,7 @@ def likelihood_of(whitened: Problem, precision: Floats | None = None) -> Binary 
     terms, weights, offset = whitened.terms, whitened.weights, whitened.offset
     if whitened.n_classes == 2:
         own = np.empty((1, 0, len(weights)))
-        return Binary(terms, own, whitened.sign[None], weights[None], None, offset, precision)
+        return Binary(terms, own, whitened.sign[None], weights[None], offset, precision)
     classes = (whitened.codes, whitened.n_classes)
     likelihood = Multinomial(terms, *classes, weights, whitened.beaten, offset, precision)
     return likelihood if whitened.beaten is None else likelihood.anchored()

@@ -36,7 +36,7 @@ class Basis:
         return Basis(*(field[members] for field in vars(self).values()))
 
     def apply(self, terms: Floats) -> Floats:
-        """Turn other rows. This holds for a basis made with no `shared` terms."""
+        """Turn other rows."""
         turned = terms * self.scale[..., None]
         turned -= self.centre[..., None]
         _rotate(turned, self.rotation)
@@ -75,14 +75,11 @@ def whitened_design(
     return design, basis
 
 
-def whiten(
-    terms: Floats, weights: Floats, shared: Floats | None = None, penalty: Floats | None = None
-) -> Basis:
+def whiten(terms: Floats, weights: Floats, penalty: Floats | None = None) -> Basis:
     """Turn `terms`, of shape (members, terms, rows), in place.
 
-    `weights` has one row, or one per member. With `shared`, a row of ones followed by turned
-    terms, what those explain is removed too; then all members have the same weights. The
-    rows of a `penalty` (rows, terms) count as observations, so no term that it covers is redundant.
+    `weights` has one row, or one per member. The rows of a `penalty` (rows, terms) count as
+    observations, so no term that it covers is redundant.
     """
     peak = np.maximum(terms.max(axis=2), -terms.min(axis=2))
     finite = np.isfinite(peak).all(axis=1)
@@ -94,16 +91,13 @@ def whiten(
     shares = (weights / weights.sum(axis=1, keepdims=True))[:, None, :]
     centre = np.vecdot(terms, shares)
     terms -= centre[..., None]
-    explained = centre**2
-    if shared is not None and len(shared) > 1:
-        explained += _remove(terms, shared, shares[0, 0])
     gram = _gram(terms, shares)
     pseudo_rows = np.empty((0, terms.shape[1]))
     if penalty is not None:
         pseudo_rows = penalty * scale / np.sqrt(weights.sum())
         gram += pseudo_rows.T @ pseudo_rows
     variance = gram.diagonal(axis1=1, axis2=2)
-    magnitude = np.sqrt(explained + variance)
+    magnitude = np.sqrt(centre**2 + variance)
     rotation, doubtful = _cholesky_rotation(gram, variance)
     doubtful |= (np.abs(rotation) @ magnitude[..., None] > _MEAN_LIMIT).any(axis=(1, 2))
     for member in np.flatnonzero(doubtful):
@@ -122,24 +116,6 @@ def row_blocks(rows: int, width: int) -> list[slice]:
     count = rows // max(512, 32768 // max(width, 1)) or 1
     length = -(-rows // count) or 1
     return [slice(start, start + length) for start in range(0, rows, length)]
-
-
-def _remove(terms: Floats, shared: Floats, shares: Floats) -> Floats:
-    """Subtract the least-squares fit on `shared`, and give the variance that it took."""
-    flat = terms.reshape(-1, terms.shape[2])
-    blocks = row_blocks(len(shares), len(flat))
-    explained = np.zeros(len(flat))
-    for _ in range(2):
-        slopes = np.sum([(flat[:, b] * shares[b]) @ shared[:, b].T for b in blocks], axis=0)
-        left = np.zeros(len(flat))
-        for block in blocks:
-            flat[:, block] -= slopes @ shared[:, block]
-            left += flat[:, block] ** 2 @ shares[block]
-        explained += np.vecdot(slopes, slopes)
-        # `shared` is not orthonormal to the last digit, which matters where little is left.
-        if (left > _GRAM_LIMIT * explained).all():
-            break
-    return explained.reshape(terms.shape[:2])
 
 
 def _gram(terms: Floats, shares: Floats) -> Floats:
