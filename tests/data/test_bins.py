@@ -18,11 +18,12 @@ def moments(values, weights, centre):
 
 
 @pytest.mark.parametrize("name", COLUMNS)
-@pytest.mark.parametrize("rule", ["gauss", "lobatto"])
+@pytest.mark.parametrize("rule", ["gauss_rule", "lobatto_rule"])
 def test_both_rules_keep_the_first_three_moments(name, rule):
     values = COLUMNS[name]
     weights = np.random.default_rng(1).uniform(0.5, 2, len(values))
-    points, shares = getattr(reduce(SortedValues.of(values.copy(), weights), 100), rule)()
+    bins = reduce(SortedValues.of(values.copy(), weights), 100)
+    points, shares = map(np.ravel, getattr(bins, rule)())
     assert len(points) < 1000
     centre = values.min()
     np.testing.assert_allclose(
@@ -34,7 +35,7 @@ def test_both_rules_keep_the_first_three_moments(name, rule):
 def test_the_rules_enclose_the_sum_of_a_function_whose_fourth_derivative_keeps_its_sign(name):
     values = COLUMNS[name]
     bins = reduce(SortedValues.of(values.copy()), 30)
-    below, above = (w @ np.exp(-v) for v, w in (bins.gauss(), bins.lobatto()))
+    below, above = ((w * np.exp(-v)).sum() for v, w in (bins.gauss(), bins.lobatto_rule()))
     assert below < np.exp(-values).sum() < above
 
 

@@ -34,6 +34,13 @@ class Grid(NamedTuple):
 EXACT = Grid(0, 0.0)
 
 
+class Rule(NamedTuple):
+    """A quadrature rule, in shape (points, bins). Points with no weight are not to be used."""
+
+    values: Floats
+    weights: Floats
+
+
 @dataclass(frozen=True)
 class Bins:
     """Ascending bins. `moments` are of the position within the bin, from 0 to 1.
@@ -60,6 +67,12 @@ class Bins:
         """Give the points and weights that stand in for the rows."""
         if self.moments is None:
             return self.low, self.count
+        values, weights = self.gauss_rule()
+        return values[weights > 0], weights[weights > 0]
+
+    def gauss_rule(self) -> Rule:
+        """Give two inner points for each bin."""
+        assert self.moments is not None
         mean, second, third = self.moments
         variance = second - mean**2
         spread = variance > _FLAT
@@ -68,10 +81,9 @@ class Bins:
         lower = np.where(spread, 0.5 + skew / np.where(spread, 2 * radius, 1.0), 1.0)
         return self._points([mean + skew - radius, mean + skew + radius], [lower, 1 - lower])
 
-    def lobatto(self) -> tuple[Floats, Floats]:
-        """Give the points and weights of the rule that errs to the other side."""
-        if self.moments is None:
-            return self.low, self.count
+    def lobatto_rule(self) -> Rule:
+        """Give three points for each bin, which err to the other side."""
+        assert self.moments is not None
         mean, second, third = self.moments
         inside = np.where(mean - second > _FLAT, mean - second, 0.0)
         node = ((second - third) / np.maximum(inside, _FLAT)).clip(1e-9, 1 - 1e-9)
@@ -80,16 +92,23 @@ class Bins:
         ends = np.zeros_like(node)
         return self._points([ends, node, ends + 1], [1 - middle - top, middle, top])
 
-    def _points(self, nodes: list[Floats], shares: list[Floats]) -> tuple[Floats, Floats]:
+    def _points(self, nodes: list[Floats], shares: list[Floats]) -> Rule:
         values = self.low + np.array(nodes).clip(0, 1) * (self.high - self.low)
-        weights = np.array(shares) * self.count
-        used = weights > 0
-        return values[used], weights[used]
+        return Rule(values, np.array(shares) * self.count)
 
 
 def all_exact(parts: Sequence[Bins]) -> bool:
     """Say whether these summaries are the values themselves."""
     return all(part.moments is None for part in parts)
+
+
+def side_by_side(parts: Sequence[Bins]) -> Bins:
+    """Put the bins of several summaries in one list, unsorted, and leave each as it is."""
+    low, high, count = np.concatenate([(p.low, p.high, p.count) for p in parts], axis=1)
+    if all_exact(parts):
+        return Bins(low, high, count)
+    moments = [np.zeros((3, len(p.low))) if p.moments is None else p.moments for p in parts]
+    return Bins(low, high, count, np.concatenate(moments, axis=1))
 
 
 def reduce(

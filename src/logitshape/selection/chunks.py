@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from logitshape.data.bins import Bins, merge, reduce
+from logitshape.data.bins import Bins, merge, reduce, side_by_side
 from logitshape.data.codes import warn_about_codes
 from logitshape.data.profile import Profile
 from logitshape.data.table import Kind, Table, read_table
@@ -58,11 +58,11 @@ class ColumnSummary:
 
 
 def _interleave(parts: Sequence[Bins]) -> Bins:
-    """Put the bins of several summaries in one order, and leave each as it is."""
-    moments = [np.zeros((3, len(p.low))) if p.moments is None else p.moments for p in parts]
-    low, high, count = np.hstack([(part.low, part.high, part.count) for part in parts])
-    order = high.argsort()
-    return Bins(low[order], high[order], count[order], np.hstack(moments)[:, order])
+    """Put the bins of several summaries, the first of them not exact, in one order."""
+    bins = side_by_side(parts)
+    assert bins.moments is not None
+    order = bins.high.argsort()
+    return Bins(bins.low[order], bins.high[order], bins.count[order], bins.moments[:, order])
 
 
 @dataclass(frozen=True)

@@ -137,7 +137,7 @@ class Column:
         """The rows of all two-class fits together."""
         return sum(self.totals[code] + self.totals[self.reference] for code in self.events)
 
-    @property
+    @cached_property
     def obstacle(self) -> str | None:
         """Why this column is not examined, if it is not."""
         if self.unread:
@@ -233,7 +233,8 @@ class Column:
     def contenders(self, trials: Mapping[str, Sequence[Trial]]) -> tuple[list[Score], list[Score]]:
         """Give the scores of the candidates, and apart from them those of the floored forms."""
         scores = self.scores(trials)
-        extra = [s for s in scores if s.transform in list(self.learned)[len(self.candidates) :]]
+        floored = list(self.learned)[len(self.candidates) :]
+        extra = [score for score in scores if score.transform in floored] if floored else []
         return scores[: len(scores) - len(extra)], extra
 
     def ranking(self, trials: Mapping[str, Sequence[Trial]], settings: Settings) -> Ranking:

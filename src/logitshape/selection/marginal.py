@@ -1,14 +1,13 @@
 """Scoring columns one at a time, on their summaries, to a guaranteed accuracy."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from itertools import islice
 
 import numpy as np
 
-from logitshape._arrays import Floats
 from logitshape.backends.protocol import Backend
-from logitshape.data.bins import Bins, all_exact, reduce
+from logitshape.data.bins import Bins, Rule, all_exact, reduce, side_by_side
 from logitshape.selection.column import Column
 from logitshape.selection.criteria import TIE
 from logitshape.selection.guards import margin_for
@@ -93,15 +92,17 @@ def fit_models(requests: Sequence[Request], backend: Backend | None = None) -> l
 
 def pair_points(reference: Bins, event: Bins) -> Points:
     """Join two classes' points."""
+    both = side_by_side([reference, event])
+    signs = np.ones(len(both.low))
+    signs[: len(reference.low)] = -1.0
+    if both.moments is None:
+        return Points(both.low, signs, both.count)
 
-    def join(rule: Callable[[Bins], tuple[Floats, Floats]], check: Points | None) -> Points:
-        (others, other_weights), (events, event_weights) = rule(reference), rule(event)
-        sign = np.ones(len(others) + len(events))
-        sign[: len(others)] = -1.0
-        weights = np.concatenate((other_weights, event_weights))
-        return Points(np.concatenate((others, events)), sign, weights, check)
+    def points(rule: Rule, check: Points | None = None) -> Points:
+        used = rule.weights > 0
+        return Points(rule.values[used], (signs * used)[used], rule.weights[used], check)
 
-    return join(Bins.gauss, None if all_exact([reference, event]) else join(Bins.lobatto, None))
+    return points(both.gauss_rule(), points(both.lobatto_rule()))
 
 
 def error_bound(column: Column, trials: Sequence[Trial]) -> float:
