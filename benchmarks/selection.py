@@ -61,7 +61,7 @@ def main():
         X, y = mixed_data(rows, columns, seed=rows)
         ours = best_time(lambda X=X, y=y: TransformSelector().fit(X, y).report_, 2.0)
         with warnings.catch_warnings(action="ignore"):
-            theirs = [best_time(partial(loop, fit, X, y), 2.0) for fit in peers.values()]
+            theirs = [best_time(partial(loop, fit, X, y), least=1) for fit in peers.values()]
             same = loop(with_sklearn, X, y) == TransformSelector().fit(X, y).selected_
         times = map(duration, [ours, *theirs])
         row(f"{rows:,} x {columns}", *times, f"{min(theirs) / ours:.1f}x", "yes" if same else "no")

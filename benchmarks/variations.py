@@ -32,15 +32,17 @@ def variations(rows, columns):
 
 
 def main():
-    shapes = [(500, 10), (100_000, 10), (1_000_000, 5), (2_000, 500)]
-    times = [{n: best_time(f, 0.5) for n, f in variations(*shape).items()} for shape in shapes]
+    shapes = [(500, 10), (100_000, 10), (1_000_000, 5), (2_000, 100)]
+    times = [
+        {n: best_time(f, 0.3, least=1) for n, f in variations(*shape).items()} for shape in shapes
+    ]
     row = table("time over the plain fit's", *(f"{r:,} x {c}" for r, c in shapes))
     row("plain", *(duration(at["plain"]) for at in times))
     for name in list(times[0])[1:]:
         row(name, *(f"{at[name] / at['plain']:.1f}x" for at in times))
 
     row = table("rows x columns", "fit", "extra memory, in columns", "transform", "of one row")
-    for rows, columns in [(10**5, 10), (10**6, 10), (10**7, 10), (10**6, 100), (2_000, 2_000)]:
+    for rows, columns in [(10**5, 10), (10**6, 10), (10**7, 10), (2_000, 2_000)]:
         X, y = mixed_data(rows, columns, seed=2)
         fit, selector = partial(report, X, y), TransformSelector().fit(X, y)
         row(

@@ -139,7 +139,8 @@ class _Search:
             some, factors = place.pair.pick(values), place.pair.stack(partners)
             terms = np.empty((size * (1 + len(partners)) + 1, len(some)))
             for rows in row_blocks(len(some), 4):
-                terms[:size, rows] = form.evaluate(some[rows])
+                for term, part in zip(terms, form.evaluate(some[rows]), strict=False):
+                    term[rows] = part
             terms[size:-1], terms[-1] = (factors[:, None] * terms[:size]).reshape(-1, len(some)), 0
             return terms
 

@@ -75,7 +75,8 @@ class Screen:
             winner = column.ranking(known, self.settings).winner
             limit = self._values(known)[winner.model] if winner else np.inf
             needed |= {model for model, value in self._values(hopeful).items() if value <= limit}
-            needed |= {leader.model if leader else "identity", winner.model if winner else present}
+            needed |= {present, leader.model if leader else "identity"}
+            needed |= {winner.model} if winner else set()
         return [model for model in column.models if model in needed and model not in fitted]
 
     def ruled_out(self, fitted: Trials) -> dict[str, Sequence[Trial]]:

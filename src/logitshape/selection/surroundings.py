@@ -1,6 +1,6 @@
 """The model as it stands in an adjusted search, and fits of new terms for one column."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, chain, pairwise, product
@@ -11,7 +11,7 @@ from logitshape._arrays import Floats, Ints, Mask
 from logitshape.selection.results import Status
 from logitshape.selection.trials import NOT_FINITE, PERFECT, Trial
 from logitshape.selection.whole_rows import ClassPair, Solver, Terms
-from logitshape.solver.expansion import Expansion, Extensions
+from logitshape.solver.expansion import Expansion, Extensions, Fits
 from logitshape.solver.far_rows import untangle
 from logitshape.solver.newton import tolerance
 from logitshape.solver.solve import solve
@@ -116,8 +116,7 @@ def _fit_afresh(pair: ClassPair, terms: Sequence[Floats]) -> tuple[Mask, Floats,
 
 
 def _enough(pair: ClassPair) -> float:
-    # The last step is not Newton's, so it gains fewer digits.
-    return float(tolerance(pair.weights.sum(keepdims=True))[0]) / 10
+    return float(tolerance(pair.weights.sum(keepdims=True))[0])
 
 
 @dataclass(frozen=True)
@@ -165,35 +164,52 @@ class Rivals:
         if self.place.expansion is None:
             return [PERFECT] * len(members)
         if solver is not None:
-            return list(self._alone(members, solver).values())
-        some = self._extensions.subset(np.array(members))
-        coef, value, rss, regular = some.fit(enough or _enough(self.place.pair))
-        alone = self._alone(np.array(members)[~regular].tolist(), solve)
+            return [self._solved(member, solver) for member in members]
+        some, enough = (
+            self._extensions.subset(np.array(members)),
+            enough or _enough(self.place.pair),
+        )
+        fits = some.fit(enough)
+        return [
+            _trial(some, fits, i) or self._again(member, some.margins(fits.coef[[i]])[0], enough)
+            for i, member in enumerate(members)
+        ]
 
-        def trial(i: int) -> Trial:
-            return Trial(
-                Status.OK,
-                float(value[i]),
-                float(rss[i]),
-                margins=lambda: some.margins(coef[i, None])[0],
+    def _again(self, member: int, margins: Floats, enough: float) -> Trial:
+        """Go on with the Hessian at the `margins` where a member stands, or else solve it alone."""
+        place = self.place
+        if np.isfinite(margins).all():
+            own = self._own[[*self._members[member], -1]]
+            expansion, kept = (
+                place.design.expansion(place.pair, margins),
+                place.design.places(place.column),
             )
-
-        return [alone.get(member) or trial(i) for i, member in enumerate(members)]
+            alone = Extensions.of(expansion, kept, own, [range(len(own) - 1)])
+            if trial := _trial(alone, alone.fit(enough), 0):
+                return trial
+        return self._solved(member, solve)
 
     @cached_property
-    def _raw(self) -> tuple[Floats, Floats]:
-        place = self.place
-        return place.pair.stack(place.design.terms(place.column)), self._terms()
+    def _own(self) -> Floats:
+        return self._terms()
 
-    def _alone(self, members: Iterable[int], solver: Solver) -> dict[int, Trial]:
-        return {member: self._solved(self._members[member], solver) for member in members}
-
-    def _solved(self, places: Sequence[int], solver: Solver) -> Trial:
-        pair, (others, terms) = self.place.pair, self._raw
-        own = terms[list(places)]
+    def _solved(self, member: int, solver: Solver) -> Trial:
+        pair, own = self.place.pair, self._own[list(self._members[member])]
         if not np.isfinite(own).all():
             return NOT_FINITE
         untangle(own)
-        fit = pair.solve(np.vstack((others, own)), solver)
-        trial = fit.trial(len(own))
-        return trial._replace(margins=lambda: pair.sign * fit.linear(np.vstack((others, own))))
+        others = self.place.design.terms(self.place.column)
+
+        def terms() -> Floats:
+            return np.vstack((pair.stack(others), own))
+
+        fit = pair.solve(terms(), solver)
+        return fit.trial(len(own))._replace(margins=lambda: pair.sign * fit.linear(terms()))
+
+
+def _trial(extensions: Extensions, fits: Fits, i: int) -> Trial | None:
+    """Give a member's trial, if its maximum is plain."""
+    if not fits.regular[i]:
+        return None
+    trial = Trial(Status.OK, float(fits.value[i]), float(fits.rss[i]))
+    return trial._replace(margins=lambda: extensions.margins(fits.coef[[i]])[0])

@@ -10,6 +10,7 @@ log-odds of its own class.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -61,6 +62,22 @@ class Expansion:
 
     def inverse_root(self, kept: Ints) -> Floats:
         """Give R, with ``R.T @ R`` the inverse information of the kept terms, less aliased ones."""
+        if len(whole := self._inverse_root_of_all) < len(self.terms):
+            # Without some terms, one that was aliased may be needed.
+            return whole if len(kept) == len(self.terms) else self._factor(kept)
+        left_out = np.ones(len(self.terms), dtype=bool)
+        left_out[kept] = False
+        directions = np.linalg.qr(whole[:, left_out])[0]
+        root = np.dot(directions, -(directions.T @ whole))
+        root += whole
+        root[:, left_out] = 0.0
+        return np.asarray(root)
+
+    @cached_property
+    def _inverse_root_of_all(self) -> Floats:
+        return np.ascontiguousarray(self._factor(np.arange(len(self.terms))))
+
+    def _factor(self, kept: Ints) -> Floats:
         scale = 1 / np.sqrt(self.information.diagonal()[kept] + 1e-300)
         balanced = self.information[kept][:, kept] * scale * scale[:, None]
         if not np.isfinite(balanced).all() or not balanced[0, 0]:

@@ -9,7 +9,7 @@ from logitshape._arrays import Floats, Mask
 
 LEAP = 8.0
 _MAX_STEPS = 200
-_MAX_SECANTS = 30
+_MAX_SECANTS = 14
 _BACKTRACK = 0.3
 _ROUNDING = 1e-13
 # The last step is taken unchecked, which squares this bound on the Newton decrement.
