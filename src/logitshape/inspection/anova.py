@@ -120,7 +120,8 @@ def _fitted_tests(probe: Probe, j: int) -> Iterator[_Test]:
     if not overall.any():
         return
     yield "overall", *_wald(state, overall)
-    if feature.kind is Kind.NUMBER and len(feature.sample.values) > 2:
+    several = np.count_nonzero(overall.any(axis=1)) > 1
+    if several and feature.kind is Kind.NUMBER and len(feature.sample.values) > 2:
         # A capped spline holds a line only between its caps.
         for values in (feature.sample.values, feature.central(_UNCAPPED).values):
             moves, bends = _bends(probe, j, values)

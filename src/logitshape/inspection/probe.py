@@ -162,6 +162,8 @@ class Probe:
     def effects(self, j: int) -> tuple[Floats, Floats]:
         """Give what column `j` does to the `mixed` rows' terms, and the part that others modify."""
         full, without = self._mixed_terms, self._mixed_without(j)
+        if self.transparent and not self.partners[j]:
+            return difference([full], [without]), np.zeros_like(full)
         alone, neither = self.terms([(j, self.mixed[j]), (j, np.array([self.features[j].typical]))])
         return difference([full], [without]), difference([full, neither], [without, alone])
 
