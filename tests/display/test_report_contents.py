@@ -116,6 +116,16 @@ def test_weights_clusters_and_a_ridge_are_stated():
         assert wrong not in page.text
 
 
+def test_a_search_that_the_weights_did_not_reach_says_so():
+    weights, data = np.resize([0.5, 1.5], 200), X[["glu"]]
+    model = make_pipeline(TransformSelector(["ln"]), LogisticModel())
+    routes = {"logisticmodel__sample_weight": weights}
+    for phrase in ("200 observations with no sampling weights", "160 effective observations"):
+        model.fit(data, Y, **routes)
+        assert phrase in html_report(model, data, Y, sample_weight=weights, checks=False)
+        routes["transformselector__sample_weight"] = weights
+
+
 def test_the_weak_prior_gaps_and_new_levels_are_stated():
     site = pd.Series(np.resize(["a", "b", None], 200)).mask(X.index == 0, "rare")
     data = X.assign(site=site, bmi=X["bmi"].mask(X.index % 9 == 1))
@@ -142,7 +152,7 @@ def test_a_level_of_dropped_rows_is_no_obstacle():
 
 
 def test_a_shape_model_is_not_told_as_a_linear_one():
-    model = ShapeModel(monotone={"glu": 1}, interactions=[("age", "bmi")]).fit(X, Y)
+    model = ShapeModel(monotone={1: 1}, interactions=[("age", "bmi")]).fit(X, Y)
     page = Page(html_report(model, X, Y, test=NEW))
     for phrase in ("not allowed to fall with glu", "set beforehand: age with bmi", "knots"):
         assert phrase in methods(page)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from logitshape._arrays import Floats
 from logitshape.credit.card import Scorecard
 from logitshape.data.codes import code_text
 from logitshape.design.groups import Group, Levels, Product, Shaped
@@ -32,8 +33,8 @@ _RANGE_RULES = {
 _MANY = 30  # features that a sentence names
 
 
-def selector_methods(selector: TransformSelector, sampling: bool) -> str:
-    """State how the forms came about, and what they are. Rows may have had `sampling` weights."""
+def selector_methods(selector: TransformSelector, effective: Floats | None) -> str:
+    """State how the forms came about. Under sampling weights, classes have `effective` sizes."""
     state = fitted_selector(selector)
     fixed = [
         f"{s.feature} as {'a straight line' if s.chosen == 'identity' else form_words(s.chosen)}"
@@ -43,7 +44,7 @@ def selector_methods(selector: TransformSelector, sampling: bool) -> str:
     sentences = [f"These forms were fixed beforehand: {join(fixed, _MANY)}."] * bool(fixed)
     if found := searched(state):
         sentences += _search(selector, state, found)
-        sentences.append(_rows_compared(found, len(state.classes), sampling))
+        sentences.append(_rows_compared(found, len(state.classes), effective))
     else:
         sentences.append("No form was searched for.")
     if selector.drop:
@@ -104,15 +105,21 @@ def _backend_words(backend: Any) -> str:
     return f"unpenalised maximum likelihood, by {solver}"
 
 
-def _rows_compared(found: Sequence[Selection], n_classes: int, sampling: bool) -> str:
+def _rows_compared(found: Sequence[Selection], n_classes: int, effective: Floats | None) -> str:
     by_size: dict[str, list[str]] = {}
+    largest = 0.0
     for selection in found:
         size = min(score.n for score in selection.scores if score.can_win)
         by_size.setdefault(f"{size:,.0f}", []).append(selection.feature)
+        largest = max(largest, size)
     sizes = [*by_size] if len(by_size) == 1 else [f"{n} ({join(f, 4)})" for n, f in by_size.items()]
-    weighted = "an effective size of " * sampling
+    kind = "observations"
+    if effective is not None:
+        # Weights that are given to a Pipeline's last step do not reach the selector.
+        reached = largest < effective.sum() + (n_classes - 2) * effective.max() + 0.5
+        kind = "effective observations" if reached else "observations with no sampling weights"
     repeated = ", counting the reference class once for each other class" * (n_classes > 2)
-    return f"The forms were compared on {weighted}{join(sizes, _MANY)} observations{repeated}."
+    return f"The forms were compared on {join(sizes, _MANY)} {kind}{repeated}."
 
 
 def _knots(selections: Sequence[Selection]) -> Iterator[str]:
@@ -212,7 +219,7 @@ def _terms(state: FittedModel, estimator: Any) -> Iterator[str]:
 
 
 def _shapes(state: FittedModel, estimator: Any) -> Iterator[str]:
-    design = state.design
+    design, columns = state.design, state.design.schema.names
     if counts := [len(group.knots) for group in design.groups if isinstance(group, Knots)]:
         yield (
             f"Each number entered as straight lines between up to {max(counts)} knots at its "
@@ -223,12 +230,17 @@ def _shapes(state: FittedModel, estimator: Any) -> Iterator[str]:
         f"marginal likelihood; {state.edf.sum():.1f} effective degrees of freedom remained."
     )
     for sign, verb in ((1, "fall"), (-1, "rise")):
-        if names := [str(key) for key, own in (estimator.monotone or {}).items() if own == sign]:
+        if keys := [key for key, own in (estimator.monotone or {}).items() if own == sign]:
+            names = [
+                str(k) if str(k) in columns or isinstance(k, str) else columns[k] for k in keys
+            ]
             yield f"The log-odds were not allowed to {verb} with {join(names, _MANY)}."
     if isinstance(estimator.interactions, str):
         yield f"A search for interacting pairs found {_pairs(design) or 'none'}."
+    elif pairs := _pairs(design):
+        yield f"The interactions were set beforehand: {pairs}."
     else:
-        yield f"The interactions were set beforehand: {_pairs(design) or 'none'}."
+        yield "No interactions were fitted."
     if gaps := _flagged(design, Knots, Levels):
         yield f"Missing values of {gaps} had an effect of their own."
     yield "A new level, or a first missing value, adds the average effect."

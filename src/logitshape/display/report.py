@@ -119,12 +119,13 @@ def _selector_parts(model: Any, own: Given, event: Hashable, observations: bool)
         return {"forms": [], "methods": []}
     outcome = studies[-1][1].outcome
     sampling = outcome.given is not None and outcome.weighting.sampling
+    effective = outcome.totals if sampling else None
     n_rows = len(outcome.labels.codes[outcome.rows])
     return {
         "title": f"Forms of the predictors of {outcome.name}",
         "classes": wording.class_counts(outcome.classes, outcome.totals, n_rows, sampling),
         "forms": [contents.forms_part(s, study, observations) for s, study in studies],
-        "methods": [methods.selector_methods(s, sampling) for s, _ in studies],
+        "methods": [methods.selector_methods(s, effective) for s, _ in studies],
     }
 
 

@@ -125,7 +125,7 @@ def percent(share: float) -> str:
 
 def count_text(count: float) -> str:
     """Write a number of rows, which weights can make fractional."""
-    return f"{count:,.0f}" if count % 1 == 0 else significant(count)
+    return f"{count:,.{0 if count % 1 == 0 else 1}f}" if not 0 < count < 0.1 else f"{count:.2g}"
 
 
 def p_text(p_value: float) -> str:
