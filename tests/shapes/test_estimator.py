@@ -216,6 +216,7 @@ def test_a_bad_setting_leaves_the_model_as_it_was(settings, message):
     ("values", "message"),
     [
         (np.r_[np.inf, np.ones(299)], "holds inf"),
+        ([-1e308, 1e308] * 150, "Rescale"),
         ([f"id{i}" for i in range(300)], "identifier"),
         ([f"{i},5" for i in range(300)], "numeric"),
         (pd.date_range("2020", periods=300), "dates"),

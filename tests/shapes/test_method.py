@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 from scipy.special import expit
@@ -66,6 +67,18 @@ def test_bands_cover_and_false_pairs_are_rare():
             covered += ((shape.ci_low < truth) & (truth < shape.ci_high)).tolist()
     assert with_pairs <= 4
     assert 0.93 < np.mean(covered) < 0.99
+
+
+def test_sampling_weights_give_statsmodels_sandwich():
+    """A strong flag among many rows is hardly shrunk, so its band is the unpenalised one."""
+    rng = np.random.default_rng(0)
+    x = (rng.random(20_000) < 0.5).astype(float)
+    y = draw(2 * x - 1, rng)
+    weights = rng.uniform(0.5, 1.5, len(y)) * np.where(y == x, 1, 6) * np.where(x, 1, 4)
+    shape = ShapeModel().fit(x[:, None], y, weights).shapes_
+    peer = sm.GLM(y, sm.add_constant(x), sm.families.Binomial(), var_weights=weights)
+    error = (shape.ci_high - shape.log_odds).sum() / 1.959964
+    assert error == pytest.approx(peer.fit(cov_type="HC0").bse[1], rel=0.02)
 
 
 def fixed_problem(n_classes):

@@ -5,6 +5,7 @@ the right way when every partner in a pair stands at its worst cell.
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from logitshape.smoothing.bases import Component
 from logitshape.smoothing.evidence import Posterior
 from logitshape.smoothing.sums import against_reference, slices
 
+_MAX_ROUNDS = 200
 _NEARLY = 1e-5  # log-odds; closing in on the last wrong steps would take most of the time
 _MARGIN = 1e-8  # the least step: far above rounding, and far below notice
 
@@ -39,17 +41,15 @@ class Constraints:
 
     def likeliest(self, posterior: Posterior) -> Floats:
         """Give the likeliest coefficients that keep the orders. Constraints join as they break."""
-        while True:
-            coef = self._project(posterior).reshape(self._shape)
-            broken = [
-                np.kron(steps[steps @ coef @ event < -_NEARLY], event)
-                for column in self._orders
-                for event in self._events
-                for steps in [self._steps(column, coef @ event)]
-            ]
+        for _ in range(_MAX_ROUNDS):
+            coef, broken = self._project(posterior).reshape(self._shape), []
+            for column, event in product(self._orders, self._events):
+                steps = self._steps(column, coef @ event)
+                broken.append(np.kron(steps[steps @ coef @ event < -_NEARLY], event))
             if not any(map(len, broken)):
-                return self._tilted(coef).ravel()
+                break
             self._active = np.vstack((self._active, *broken))
+        return self._tilted(coef).ravel()
 
     def _project(self, posterior: Posterior) -> Floats:
         """Find the least distance under inequalities by non-negative least squares."""

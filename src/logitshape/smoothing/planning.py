@@ -16,7 +16,7 @@ from logitshape.data.values import SortedValues
 from logitshape.design.groups import Levels, Rows, Tabled
 from logitshape.design.knots import Knots
 from logitshape.design.learning import CodingRules, learn_group
-from logitshape.errors import ParameterError
+from logitshape.errors import InputError, ParameterError
 from logitshape.smoothing.bases import Axis, label_axis, numeric_axis, place_knots
 from logitshape.smoothing.monotone import Order
 
@@ -67,11 +67,14 @@ def learn_cells(
     if any(map(looks_like_code, [*seen.values[:1], *seen.values[-1:]])):
         warn_about_codes(table.names[j], seen.values, seen.row_weights)
     knots, gaps = place_knots(seen, n_knots), np.isnan(values)
-    marked = [weights[values == code].sum() for code in codes] + [
-        weights[gaps].sum()
-    ] * gaps.any().item()
-    totals = np.append(_knot_totals(seen, knots), marked)
-    average = (totals / totals.sum())[len(totals) > 1 :]
+    if len(knots) and float(knots[-1]) - float(knots[0]) == np.inf:
+        raise InputError(
+            f"Column {table.names[j]!r} runs from {knots[0]:.3g} to {knots[-1]:.3g}, a distance "
+            "too large for a float. Rescale it, or name such values in special if they are codes."
+        )
+    marks = [values == code for code in codes] + ([gaps] if gaps.any() else [])
+    totals = np.append(_knot_totals(seen, knots), [weights[mark].sum() for mark in marks])
+    average = totals[1:] / totals.sum() if len(totals) > 1 else np.ones(1)
     return Knots(j, tuple(knots.tolist()), codes, bool(gaps.any()), tuple(average.tolist()))
 
 

@@ -10,6 +10,7 @@ from logitshape._arrays import Floats
 from logitshape.design.groups import Group, Product, Tabled
 from logitshape.design.knots import Blend
 from logitshape.inference.equation import Equation
+from logitshape.smoothing.bases import Component
 from logitshape.smoothing.evidence import generous_variances
 from logitshape.smoothing.newton import Fit
 from logitshape.smoothing.planning import Plan
@@ -30,45 +31,44 @@ class Statement:
 
 def state(rows: Rows, plan: Plan, fit: Fit, *, sandwich: bool) -> Statement:
     """Sum up a fit, with one more pass over the rows, and another for a `sandwich`."""
-    total, factor = rows.class_totals.sum(), fit.posterior.factor
+    total, parts = rows.class_totals.sum(), slices(fit.components)
     log_likelihood, sums, squares = rows.total(partial(_moments, fit=fit))
-    means, freedom = sums / total, 1 - fit.precision * np.vecdot(factor, factor)
-    generous = np.maximum(generous_variances(*fit.evidence()), fit.variances)
-    fit = replace(fit, variances=generous)
-    factor = fit.posterior.factor
-    if sandwich:
-        factor = factor @ (factor.T @ _score_root(rows, fit))
-    # The coefficients and their factor change terms alike, so they go as one array.
-    both = np.column_stack((fit.coef.ravel(), factor)).reshape(*fit.coef.shape, -1)
-    both = (against_reference(fit.events + 1) @ both).swapaxes(0, 1)
-    groups: list[Group] = []
-    parts, centres, edf, importance = [means[None] @ both], [], [], []
-    for component, part, square in zip(
-        fit.components, slices(fit.components), squares, strict=True
-    ):
-        sources = [plan.groups[j] for j in component.columns]
-        if len(sources) == 1:
-            (source,), (basis,) = sources, component.bases
-            groups.append(source)
-            parts.append((basis - basis[:, :1]).T[-len(source.lookup) :] @ both[:, part])
-            centres.append(source.lookup[:, source.cells] @ source.shares)
-        else:
-            groups.append(Product(*map(_blend, sources, component.bases)))
-            parts.append(both[:, part])
-            centres.append(means[part])
-        size = len(centres[-1])
-        edf.append(np.full(size, freedom.reshape(fit.coef.shape)[part].sum() / size))
-        variance = square / total - ((means[part] @ fit.coef[part]) ** 2).sum()
-        importance.append(np.sqrt(abs(variance) / fit.events))
-    joined, centre = np.concatenate(parts, axis=1), np.concatenate(centres)
-    coef, factor = joined[..., 0].copy(), joined[..., 1:].copy()
-    equation = Equation(
-        centre, coef, factor, np.zeros((*coef.shape, 0)), np.zeros(len(centre), bool)
+    means = sums / total
+    variances = squares / total - [((means[part] @ fit.coef[part]) ** 2).sum() for part in parts]
+    shrinkage = fit.precision * np.vecdot(fit.posterior.factor, fit.posterior.factor)
+    freedom = 1 - shrinkage.reshape(fit.coef.shape)
+    # The coefficients and their covariance factor change terms alike, so they go as one array.
+    both = np.column_stack((fit.coef.ravel(), _band_factor(rows, fit, sandwich=sandwich)))
+    both = (against_reference(fit.events + 1) @ both.reshape(*fit.coef.shape, -1)).swapaxes(0, 1)
+    restated = (
+        _restate(plan, component, means[part], both[:, part])
+        for component, part in zip(fit.components, parts, strict=True)
     )
-    deviance = -2 * float(log_likelihood[0])
+    groups, centres, slopes = zip(*restated, strict=True)
+    both, centre = np.hstack((means[None] @ both, *slopes)), np.hstack(centres)
+    coef, factor = both[..., 0].copy(), both[..., 1:].copy()
+    none_free, none_aliased = np.zeros((*coef.shape, 0)), np.zeros(len(centre), bool)
+    sizes = np.array([len(each) for each in centres])
     return Statement(
-        tuple(groups), equation, np.concatenate(edf), np.array(importance), deviance, fit.converged
+        groups=groups,
+        equation=Equation(centre, coef, factor, none_free, none_aliased),
+        edf=np.repeat([freedom[part].sum() for part in parts] / sizes, sizes),
+        importance=np.sqrt(np.abs(variances) / fit.events),
+        deviance=-2 * float(log_likelihood[0]),
+        converged=fit.converged,
     )
+
+
+def _restate(
+    plan: Plan, component: Component, means: Floats, coef: Floats
+) -> tuple[Group, Floats, Floats]:
+    """Give a component's group, with the means and the coefficients of that group's terms."""
+    sources = [plan.groups[j] for j in component.columns]
+    if len(sources) == 2:
+        return Product(*map(_blend, sources, component.bases)), means, coef
+    (source,), (basis,) = sources, component.bases
+    against_first = (basis - basis[:, :1]).T[-len(source.lookup) :]
+    return source, source.lookup[:, source.cells] @ source.shares, against_first @ coef
 
 
 def _blend(source: Tabled, basis: Floats) -> Blend:
@@ -93,7 +93,13 @@ def _moments(block: Block, fit: Fit) -> tuple[Floats, Floats, Floats]:
     return value, sums, squares
 
 
-def _score_root(rows: Rows, fit: Fit) -> Floats:
-    """Give a root of the scores' variance plus the prior's, which stands for the bias."""
+def _band_factor(rows: Rows, fit: Fit, *, sandwich: bool) -> Floats:
+    """Give a factor of the covariance that allows for the doubt about the variances."""
+    fit = replace(fit, variances=np.maximum(generous_variances(*fit.evidence()), fit.variances))
+    factor = fit.posterior.factor
+    if not sandwich:
+        return factor
     sums = partial(derivatives, components=fit.components, coef=fit.coef, empirical=1.0)
-    return np.asarray(cholesky(rows.total(sums)[2] + np.diag(fit.precision), lower=True))
+    # The prior's precision stands for the bias of the shrinkage, as it does without a sandwich.
+    middle = rows.total(sums)[2] + np.diag(fit.precision)
+    return np.asarray(factor @ (factor.T @ cholesky(middle, lower=True)))
