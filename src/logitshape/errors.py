@@ -85,10 +85,11 @@ def check_fraction(name: str, value: object, *, closed: bool = False) -> float:
     raise ParameterError(f"{name} must be a number between 0 and 1; got {value!r}.")
 
 
-def check_count(name: str, value: object) -> None:
-    """Refuse a setting that is not a positive whole number."""
-    if not isinstance(value, Integral) or int(value) < 1:
-        raise ParameterError(f"{name} must be a positive whole number; got {value!r}.")
+def check_count(name: str, value: object, least: int = 1) -> None:
+    """Refuse a setting that is not a whole number from `least` up."""
+    if not isinstance(value, Integral) or int(value) < least:
+        wanted = "positive whole number" if least == 1 else f"whole number of at least {least}"
+        raise ParameterError(f"{name} must be a {wanted}; got {value!r}.")
 
 
 def require_extra(extra: str, *modules: str) -> None:

@@ -1,8 +1,11 @@
-"""The one way from an estimator or a Pipeline to the frozen value that describes its fit."""
+"""The one way from an estimator or a Pipeline to its steps, its settings and its frozen fit."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import Any, TypeVar, cast
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from logitshape.classifier import Classifier
 from logitshape.design.spec import DesignSpec
@@ -94,3 +97,66 @@ def _fed_by(design: DesignSpec, source: Any, step_names: tuple[str, str]) -> Des
     if not schema.named and len(names) == len(set(names)) == len(schema.names):
         schema = replace(schema, names=names, named=True)
     return replace(design, schema=schema, source=source)
+
+
+def selectors_in(step: Any, X: Any) -> Iterator[tuple[TransformSelector, Any]]:
+    """Find every fitted selector in a step that takes `X`, with the columns that reach it."""
+    from sklearn.compose import ColumnTransformer
+    from sklearn.pipeline import FeatureUnion, Pipeline
+    from sklearn.utils import _safe_indexing  # public, despite its name
+
+    if isinstance(step, TransformSelector):
+        yield step, X
+    elif isinstance(step, Pipeline):
+        parts = [part for _, part in leaves(step)]
+        for i, part in enumerate(parts):
+            yield from selectors_in(part, X)
+            if not any(map(_holds_selector, parts[i + 1 :])):
+                break
+            X = part.transform(X)
+    elif isinstance(step, ColumnTransformer):
+        for name, part, columns in step.transformers_:
+            place = step.output_indices_[name]
+            # A transformer that was given no columns is never fitted.
+            if _holds_selector(part) and place.stop > place.start:
+                yield from selectors_in(part, _safe_indexing(X, columns, axis=1))
+    elif isinstance(step, FeatureUnion):
+        for _, part in step.transformer_list:
+            yield from selectors_in(part, X)
+
+
+def _holds_selector(step: Any) -> bool:
+    inner = step.get_params().values() if hasattr(step, "get_params") else ()
+    return any(isinstance(part, TransformSelector) for part in (step, *inner))
+
+
+def require_probabilities(model: Any) -> None:
+    """Refuse a model that gives none."""
+    if not hasattr(model, "predict_proba"):
+        raise ParameterError(
+            "model must be a classifier with predict_proba, or a Pipeline that ends in one; got "
+            f"{type(last_step(model)).__name__}."
+        )
+
+
+def setting(model: Any, name: str, default: Any) -> Any:
+    """Give a parameter of our own classifiers, or what stands in for it with any other."""
+    return getattr(last, name) if isinstance(last := last_step(model), Classifier) else default
+
+
+def weighting_of(model: Any, weighting: str) -> str:
+    """Say how to read weights: as the caller says, or else as the last step that says so."""
+    ours = [step for _, step in leaves(model) if isinstance(step, Classifier | TransformSelector)]
+    stated = [weighting, *(step.weighting for step in ours[::-1])]
+    return next((one for one in stated if one != "auto"), "auto")
+
+
+def classes_of(model: Any) -> tuple[Hashable, ...]:
+    """Give a fitted classifier's classes, the reference first."""
+    if isinstance(last := last_step(model), Classifier):
+        return fitted(last, FittedModel).classes
+    if not hasattr(model, "classes_"):
+        check_is_fitted(model)
+    # A scorecard names its event, which need not sort last.
+    event = getattr(model, "event", None)
+    return tuple(sorted(np.asarray(model.classes_).tolist(), key=lambda label: label == event))

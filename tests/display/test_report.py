@@ -20,7 +20,7 @@ from sklearn.preprocessing import FunctionTransformer
 from logitshape import LogisticModel, Transform, TransformSelector, html_report
 from logitshape.display import contents, pictures
 from logitshape.errors import FitWarning, ParameterError
-from logitshape.inspection.steps import selectors_in
+from logitshape.fitted import selectors_in
 from tests import datasets
 from tests.display.support import Page, pima_model, restrained_selector, xy
 

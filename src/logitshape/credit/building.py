@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,20 +11,20 @@ from scipy.special import expit
 
 from logitshape._arrays import Floats
 from logitshape.credit.banding import Bands, choose_edges
-from logitshape.credit.card import MOST_POINTS, Characteristic, Loss, Scale, Scorecard
+from logitshape.credit.card import MOST_POINTS, BandingLoss, Characteristic, Scale, Scorecard
 from logitshape.credit.parts import (
-    baseline,
     feature_cells,
     feature_parts,
     groups_by_feature,
+    mean_log_odds,
     positions,
-    read_rows,
+    read_features,
     require_scores,
     take_rows,
 )
 from logitshape.data.table import Table, read_table
 from logitshape.design.groups import Levels
-from logitshape.errors import DataWarning, InputError, ParameterError, listing, warn
+from logitshape.errors import DataWarning, InputError, ParameterError, check_count, listing, warn
 from logitshape.fitted import fitted
 from logitshape.inference.fitted_model import FittedModel
 from logitshape.inspection.features import observed, read_weights
@@ -79,10 +79,9 @@ def scorecard(
     [600, 580]
     """
     state, scale = fitted(model, FittedModel), _read_scale(pdo, base)
-    if not isinstance(max_bands, Integral) or max_bands < 2:
-        raise ParameterError(f"max_bands must be a whole number of 2 or more; got {max_bands!r}.")
+    check_count("max_bands", max_bands, 2)
     _require_additive(state)
-    table = read_rows(state.design, X)
+    table = read_features(state.design, X)
     given = read_weights(table, sample_weight, state.sample.weighting)
     weights = np.ones(table.n_rows) if given is None else given
     if not weights.all():
@@ -156,7 +155,7 @@ class _Builder:
     ) -> None:
         self.state, self.scale, self.table, self.weights = state, scale, table, weights
         self.curves = scale.slope * parts
-        average = scale.even + scale.slope * baseline(state)[0]
+        average = scale.even + scale.slope * mean_log_odds(state)[0]
         self.exact = average + self.curves.sum(axis=0)
         if not max(np.abs(self.exact).max(), np.abs(self.curves).max(initial=0)) < MOST_POINTS / 2:
             raise ParameterError(
@@ -228,7 +227,7 @@ class _Builder:
                 found[k] = state.equation.coef[0, 1:][terms] @ centred
         return {k: self.scale.slope * part for k, part in found.items()}
 
-    def _loss(self, points: Floats) -> Loss:
+    def _loss(self, points: Floats) -> BandingLoss:
         error, log_odds = points - self.exact, self.scale.log_odds(self.exact)
         events, others = self.weights * expit(log_odds), self.weights * expit(-log_odds)
 
@@ -241,7 +240,7 @@ class _Builder:
             logits = self.scale.log_odds(scores)
             return float(events @ np.logaddexp(0, -logits) + others @ np.logaddexp(0, logits))
 
-        return Loss(
+        return BandingLoss(
             math.sqrt(self.weights @ error**2),
             float(np.abs(error).max()),
             auc(self.exact) - auc(points),

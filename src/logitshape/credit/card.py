@@ -52,7 +52,7 @@ class Scale(NamedTuple):
         return (points - self.even) / self.slope
 
 
-class Loss(NamedTuple):
+class BandingLoss(NamedTuple):
     """How far the points are from the model's exact score, and what that is expected to cost."""
 
     points_rms: float
@@ -123,7 +123,7 @@ class Scorecard(Printable):
     scale: Scale
     baseline: int
     characteristics: tuple[Characteristic, ...]
-    loss: Loss
+    loss: BandingLoss
 
     @property
     def event(self) -> Hashable:

@@ -10,7 +10,13 @@ import pandas as pd
 from logitshape._arrays import Floats, Ints
 from logitshape.credit.banding import Bands
 from logitshape.credit.card import Scorecard
-from logitshape.credit.parts import feature_cells, feature_parts, positions, read_rows, take_rows
+from logitshape.credit.parts import (
+    feature_cells,
+    feature_parts,
+    positions,
+    read_features,
+    take_rows,
+)
 from logitshape.data.codes import without_codes
 from logitshape.data.schema import unique_name
 from logitshape.data.table import Table
@@ -55,23 +61,25 @@ def stability(
     0   score  0.275  0.275
     1    home  0.275  0.275
     """
-    scorer = _of_card(model) if isinstance(model, Scorecard) else _of_model(model)
-    old = _Period.of(scorer, X, sample_weight, "X")
-    new = _Period.of(scorer, X_new, sample_weight_new, "X_new")
-    names = [old.table.names[cells.column] for cells in scorer.cells.values()]
+    monitored = _of_card(model) if isinstance(model, Scorecard) else _of_model(model)
+    old = _Period.of(monitored, X, sample_weight, "X")
+    new = _Period.of(monitored, X_new, sample_weight_new, "X_new")
+    names = [old.table.names[cells.column] for cells in monitored.cells.values()]
     names.insert(0, unique_name("score", set(names)))
-    indices = [_psi(_feature_bands(cells, old, new), old, new) for cells in scorer.cells.values()]
+    indices = [
+        _psi(_feature_bands(cells, old, new), old, new) for cells in monitored.cells.values()
+    ]
     tables = {}
-    for e, event in enumerate(scorer.events):
+    for e, event in enumerate(monitored.events):
         score = _psi(_decile_bands(old.scores[e], new.scores[e], (), old.weights), old, new)
         shifts = new.means[e] - old.means[e]
-        shifts = np.append(shifts.sum(), shifts[list(scorer.cells)])
+        shifts = np.append(shifts.sum(), shifts[list(monitored.cells)])
         tables[event] = pd.DataFrame({"feature": names, "psi": [score, *indices], "shift": shifts})
     table = pd.concat(tables, names=["outcome", None])
     return table.reset_index(0, drop=len(tables) == 1).reset_index(drop=True)
 
 
-class _Scorer(NamedTuple):
+class _Monitored(NamedTuple):
     """A model or a card. `cells` describe its single features, by their place among its `parts`."""
 
     read: Callable[[Any], Table]
@@ -82,9 +90,9 @@ class _Scorer(NamedTuple):
     per_log_odds: float = 1.0
 
 
-def _of_model(model: Any) -> _Scorer:
+def _of_model(model: Any) -> _Monitored:
     state = fitted(model, FittedModel)
-    read, cells = partial(read_rows, state.design), feature_cells(state.design)
+    read, cells = partial(read_features, state.design), feature_cells(state.design)
 
     def parts(table: Table) -> Floats:
         # New levels are what monitoring has to show, even if the model refuses them.
@@ -99,17 +107,17 @@ def _of_model(model: Any) -> _Scorer:
         found[..., known] = some
         return found
 
-    return _Scorer(read, parts, cells, state.classes[1:], state.sample.weighting)
+    return _Monitored(read, parts, cells, state.classes[1:], state.sample.weighting)
 
 
-def _of_card(card: Scorecard) -> _Scorer:
+def _of_card(card: Scorecard) -> _Monitored:
     def parts(table: Table) -> Floats:
         points = [part.look_up(table) for part in card.characteristics]
         # Whole points add up exactly, so tied scores stay tied.
         return np.reshape(points, (1, len(points), table.n_rows))
 
     cells = {k: part.cells for k, part in enumerate(card.characteristics)}
-    return _Scorer(card.design.read, parts, cells, [card.event], per_log_odds=card.scale.slope)
+    return _Monitored(card.design.read, parts, cells, [card.event], per_log_odds=card.scale.slope)
 
 
 class _Period(NamedTuple):
@@ -121,12 +129,12 @@ class _Period(NamedTuple):
     means: Floats
 
     @classmethod
-    def of(cls, scorer: _Scorer, X: Any, sample_weight: Any, name: str) -> "_Period":
-        table = scorer.read(X)
+    def of(cls, monitored: _Monitored, X: Any, sample_weight: Any, name: str) -> "_Period":
+        table = monitored.read(X)
         if not table.n_rows:
             raise InputError(f"{name} has no rows.")
-        weights = read_weights(table, sample_weight, scorer.weighting)
-        parts = scorer.parts(table)
+        weights = read_weights(table, sample_weight, monitored.weighting)
+        parts = monitored.parts(table)
         scores = sum(parts.swapaxes(0, 1), np.zeros(parts.shape[::2]))
         scored = ~np.isnan(scores[0])
         if count := int((~scored).sum()):
@@ -138,7 +146,7 @@ class _Period(NamedTuple):
         counts = scored * (1.0 if weights is None else weights)
         with np.errstate(invalid="ignore"):
             means = np.nan_to_num(parts, copy=False) @ counts / counts.sum()
-        unit = scorer.per_log_odds
+        unit = monitored.per_log_odds
         return cls(table, weights, scores * np.sign(unit), means / unit)
 
 

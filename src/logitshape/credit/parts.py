@@ -12,8 +12,8 @@ from logitshape._arrays import Floats, Ints
 from logitshape.credit.banding import Bands
 from logitshape.data.schema import unique_name
 from logitshape.data.table import Table, read_table
-from logitshape.design.groups import Group, Levels, Rows, Shaped
-from logitshape.design.knots import Knots
+from logitshape.design.groups import Group, Levels, Rows
+from logitshape.design.knots import codes_of
 from logitshape.design.spec import DesignSpec, describe_gaps, incomplete_rows
 from logitshape.errors import InputError
 from logitshape.fitted import fitted
@@ -50,10 +50,10 @@ def contributions(model: Any, X: Any) -> pd.DataFrame:
     4    -0.549  0.549
     """
     state = fitted(model, FittedModel)
-    table = read_rows(state.design, X)
+    table = read_features(state.design, X)
     parts = feature_parts(state, table)
     require_scores(state, table, parts)
-    start = np.broadcast_to(baseline(state)[:, None, None], (len(parts), 1, table.n_rows))
+    start = np.broadcast_to(mean_log_odds(state)[:, None, None], (len(parts), 1, table.n_rows))
     columns = pd.Index([BASELINE, *feature_names(state.design)])
     if len(parts) > 1:
         columns = pd.MultiIndex.from_product(
@@ -74,7 +74,7 @@ def index_of(X: Any) -> Any:
     return X.index if isinstance(X, pd.DataFrame | pd.Series) else None
 
 
-def read_rows(design: DesignSpec, X: Any) -> Table:
+def read_features(design: DesignSpec, X: Any) -> Table:
     """Give the columns on which the features are defined."""
     return replace(design.stages[0], by_name=True).read(X)
 
@@ -92,7 +92,7 @@ def require_scores(state: FittedModel, table: Table, parts: Floats) -> None:
         raise InputError(f"{describe_gaps(table)} Refit with missing='indicator' to score them.")
 
 
-def baseline(state: FittedModel) -> Floats:
+def mean_log_odds(state: FittedModel) -> Floats:
     """Give each event's mean log-odds over the training rows."""
     return state.equation.log_odds(state.sample.means[:, None])[:, 0]
 
@@ -131,7 +131,7 @@ def feature_cells(design: DesignSpec) -> dict[int, Bands | Levels]:
     codes: dict[tuple[int, ...], set[float]] = {}
     for stage in design.stages:
         for k, group, _ in groups_by_feature(stage):
-            codes.setdefault(stage.features[k].columns, set()).update(_codes(group))
+            codes.setdefault(stage.features[k].columns, set()).update(codes_of(group))
     cells: dict[int, Bands | Levels] = {}
     for k, group, _ in groups_by_feature(design):
         if len(columns := design.features[k].columns) > 1:
@@ -148,9 +148,3 @@ def positions(cells: Bands | Levels, table: Table) -> Ints:
     if isinstance(cells, Bands):
         return cells.locate(table.numbers(cells.column))
     return replace(cells, unseen=()).positions(Rows(table))
-
-
-def _codes(group: Group) -> tuple[float, ...]:
-    if isinstance(group, Shaped):
-        return group.shape.codes
-    return group.codes if isinstance(group, Knots) else ()

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from logitshape.errors import listing
-from logitshape.metrics.layout import Section, escaped, fixed, percent
+from logitshape.metrics.layout import Section, escaped, fixed, fragment, percent
 
 if TYPE_CHECKING:
     from logitshape.credit.card import Scorecard
@@ -26,10 +26,8 @@ def card_html(card: "Scorecard") -> str:
     longest = max((abs(line.points) for _, lines in features for line in lines), default=1)
     grid = "display:block;columns:27em;column-gap:2em;max-width:90em"
     tables = "\n".join(_table(name, lines, longest) for name, lines in features)
-    return (
-        f'<div class="logitshape tex2jax_ignore mathjax_ignore">\n{_opening(card).html()}\n'
-        f'<div style="{grid}">\n{tables}\n</div>\n{_closing(card).html()}\n</div>'
-    )
+    middle = f'<div style="{grid}">\n{tables}\n</div>'
+    return fragment(_opening(card).html(), middle, _closing(card).html())
 
 
 def _lines(card: "Scorecard") -> list[tuple[str, list[Any]]]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from logitshape._arrays import Floats
 from logitshape.data.codes import code_text
-from logitshape.design.groups import Group, Rows, Tabled
+from logitshape.design.groups import Group, Rows, Shaped, Tabled
 
 
 @dataclass(frozen=True)
@@ -91,3 +91,10 @@ class Blend(Group):
 
     def weighted(self, rows: Rows, weights: Floats) -> Floats:
         return self.source.look_up(rows, weights @ self.curves)
+
+
+def codes_of(group: Group) -> tuple[float, ...]:
+    """Give the special codes of any group."""
+    if isinstance(group, Shaped):
+        return group.shape.codes
+    return group.codes if isinstance(group, Knots) else ()

@@ -45,7 +45,7 @@ class Check(NamedTuple):
     advice: str
 
 
-class Checks(NamedTuple):
+class ChecksPart(NamedTuple):
     """The table, a note on what it covers, and a caution for the top of the page."""
 
     rows: list[Check]
@@ -53,7 +53,7 @@ class Checks(NamedTuple):
     caution: str
 
 
-def checks_part(state: FittedModel, estimator: Any, given: Given, observations: bool) -> Checks:
+def checks_part(state: FittedModel, estimator: Any, given: Given, observations: bool) -> ChecksPart:
     """Run the checks, and word them."""
     notes = []
     if state.method is Method.SHAPES:
@@ -81,7 +81,9 @@ def checks_part(state: FittedModel, estimator: Any, given: Given, observations: 
         "With the other predictors held fixed, the effect runs against the crude one for "
         f"{wording.join(list(dict.fromkeys(turned['feature'])))}. See the assumption checks."
     )
-    return Checks(list(_rows(findings, observations)), " ".join(notes), caution * bool(len(turned)))
+    return ChecksPart(
+        list(_rows(findings, observations)), " ".join(notes), caution * bool(len(turned))
+    )
 
 
 def _of_terms(state: FittedModel, estimator: Any, given: Given) -> pd.DataFrame:

@@ -19,8 +19,9 @@ from logitshape.inference.summary import Summary
 from logitshape.inspection.anova import anova
 from logitshape.inspection.odds import ratio_table
 from logitshape.inspection.probe import Probe
-from logitshape.metrics.layout import Section, fixed, p_text, ratio_text
+from logitshape.metrics.layout import Section, fixed, level_text, p_text, ratio_text
 from logitshape.selection.criteria import Criterion
+from logitshape.selection.report import report_table
 from logitshape.selector import TransformSelector
 
 MAX_DRAWN = 30
@@ -41,7 +42,7 @@ class Choice(NamedTuple):
     picture: Picture | None
 
 
-class Forms(NamedTuple):
+class FormsPart(NamedTuple):
     """One selector's part of the page."""
 
     criterion: Criterion
@@ -54,7 +55,7 @@ class Forms(NamedTuple):
     picture: Picture | None
 
 
-class Model(NamedTuple):
+class ModelPart(NamedTuple):
     """The model's part of the page."""
 
     level: str
@@ -67,10 +68,12 @@ class Model(NamedTuple):
     equation: str
 
 
-def forms_part(selector: TransformSelector, study: Study, observations: bool) -> Forms:
+def forms_part(selector: TransformSelector, study: Study, observations: bool) -> FormsPart:
     """Describe what a selector chose."""
     state = study.state
-    tables = dict(iter(selector.report_.groupby("feature", sort=False)))
+    tables = dict(
+        iter(report_table(state.selections, state.criterion).groupby("feature", sort=False))
+    )
     shaped = [j for j, selection in enumerate(state.selections) if selection.shape]
     winners = {j: tables[state.design.schema.names[j]].query("selected").iloc[0] for j in shaped}
     gains = pd.Series({j: winner["gain"] for j, winner in winners.items()}, dtype=float)
@@ -91,13 +94,13 @@ def forms_part(selector: TransformSelector, study: Study, observations: bool) ->
             )
         )
     selections = [state.selections[j] for j in drawn if not state.selections[j].fixed]
-    return Forms(
+    return FormsPart(
         state.criterion,
         bool(selector.adjust),
         bool(selector.drop or wording.searched(state)),
-        [name for name, form in selector.selected_.items() if form != "identity"],
+        [s.feature for s in state.selections if s.shape and s.shape.form.name != "identity"],
         choices,
-        selector.dropped_,
+        [s.feature for s in state.selections if s.dropped],
         [
             (s.feature, s.scores[0].note or "kept, as it beats no term at all")
             for s in state.selections
@@ -118,7 +121,7 @@ def _candidate(row: Any, criterion: Criterion) -> list[str]:
     return [row.transform, rank, _score(value), _score(row.delta), size, note]
 
 
-def model_part(model: Any, X: Any, sample_weight: Any, observations: bool) -> Model:
+def model_part(model: Any, X: Any, sample_weight: Any, observations: bool) -> ModelPart:
     """Describe a fitted model on the rows given."""
     probe = Probe(model, X, sample_weight)
     table, state = ratio_table(probe), probe.state
@@ -135,8 +138,8 @@ def model_part(model: Any, X: Any, sample_weight: Any, observations: bool) -> Mo
         written = equation(model).text
     except ExportError:  # a step of another library has no formula
         written = ""
-    return Model(
-        f"{100 * state.confidence:g}%",
+    return ModelPart(
+        level_text(state.confidence),
         [_ratio(row, state) for row in table.itertuples()],
         pictures.forest(table, probe) if 0 < len(table) <= _MAX_FOREST else None,
         state.importance is not None,

@@ -51,7 +51,7 @@ def choose(state: FittedSelector, features: Any) -> list[int]:
     return positions
 
 
-class Curve(NamedTuple):
+class FittedForm(NamedTuple):
     """A form with its coefficients."""
 
     shape: Shape
@@ -92,7 +92,7 @@ class Marginal:
             return self.values
         return SortedValues.pool([rows[self.column.reference], rows[event]]).distinct()
 
-    def fit(self, event: int, *, linear: bool = False) -> Curve:
+    def fit(self, event: int, *, linear: bool = False) -> FittedForm:
         """Fit the chosen form, or the plain column, to one class against the reference."""
         shape = Shape(IDENTITY.form, self.shape.low, self.shape.high) if linear else self.shape
         column, pair = self.column, (self.column.reference, event)
@@ -101,7 +101,7 @@ class Marginal:
         bins = [column.bins[c] if smooth else Bins.exact(column.rows[c].distinct()) for c in pair]
         sample = pair_points(*bins)
         problem = Problem.binary(_terms(shape, sample.values), sample.sign, sample.weights)
-        return Curve(shape, fit_equation(problem)[1])
+        return FittedForm(shape, fit_equation(problem)[1])
 
 
 class Study:

@@ -9,7 +9,7 @@ from logitshape._arrays import Floats
 from logitshape.credit.card import Scorecard
 from logitshape.data.codes import code_text
 from logitshape.design.groups import Group, Levels, Product, Shaped
-from logitshape.design.knots import Knots
+from logitshape.design.knots import Knots, codes_of
 from logitshape.design.spec import DesignSpec
 from logitshape.display import canvas
 from logitshape.display.equation.terms import spline_knots
@@ -18,7 +18,7 @@ from logitshape.errors import counted
 from logitshape.fitted import fitted_selector
 from logitshape.inference.fitted_model import FittedModel, Method, Sample
 from logitshape.inference.priors import WEAK_PRIOR
-from logitshape.metrics.layout import count_text
+from logitshape.metrics.layout import count_text, level_text
 from logitshape.selection.fitted_selector import FittedSelector
 from logitshape.selection.results import DROPPED, Selection, Status
 from logitshape.selector import TransformSelector
@@ -48,10 +48,11 @@ def selector_methods(selector: TransformSelector, effective: Floats | None) -> s
     else:
         sentences.append("No form was searched for.")
     if selector.drop:
+        dropped = [s.feature for s in state.selections if s.dropped]
         test = "closed test" if selector.criterion == "closed_test" else state.criterion.label
         sentences.append(
             f"A predictor that was neither fixed nor in an interaction could be left out by the "
-            f"{test}, which removed {join(selector.dropped_, _MANY) or 'none'}."
+            f"{test}, which removed {join(dropped, _MANY) or 'none'}."
         )
     sentences += [*_knots(state.selections), *_codes(state.design)]
     if pairs := _pairs(state.design):
@@ -159,7 +160,7 @@ def _codes(design: DesignSpec) -> list[str]:
     coded = [
         f"{name} ({', '.join(map(code_text, codes))})"
         for name, group in _named(design)
-        if (codes := getattr(group.shape if isinstance(group, Shaped) else group, "codes", ()))
+        if (codes := codes_of(group))
     ]
     sentence = f"The special codes of {join(coded, _MANY)} each had an effect of their own"
     return [f"{sentence}, and were not read as amounts."] * bool(coded)
@@ -247,7 +248,7 @@ def _shapes(state: FittedModel, estimator: Any) -> Iterator[str]:
 
 
 def _intervals(state: FittedModel) -> Iterator[str]:
-    level = f"{100 * state.confidence:g}%"
+    level = level_text(state.confidence)
     if state.n_clusters:
         yield f"Standard errors are robust to correlation within {state.n_clusters:,} clusters."
     elif state.robust:

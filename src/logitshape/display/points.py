@@ -3,14 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
 from logitshape._arrays import Floats, Ints, Mask
 from logitshape.data.values import SortedValues
+from logitshape.metrics.distributions import critical_z
 
 MAX_DOTS = 2000
 LEAST_GROUP = 10  # a rate in fewer rows is noise, and would give their outcomes away
-Z95 = float(ndtri(0.975))
+Z95 = critical_z(0.95)
 
 
 class Rates(NamedTuple):

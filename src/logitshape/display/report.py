@@ -14,10 +14,9 @@ from logitshape.display.checks import checks_part
 from logitshape.display.marginal import Study
 from logitshape.display.results import Given, results_part
 from logitshape.errors import ParameterError, require_extra
-from logitshape.fitted import fitted, last_step, leaves
+from logitshape.fitted import fitted, last_step, leaves, selectors_in
 from logitshape.inference.fitted_model import FittedModel
 from logitshape.inspection.evaluation import predictions_of
-from logitshape.inspection.steps import selectors_in
 from logitshape.metrics.layout import count_text
 from logitshape.selector import TransformSelector
 

@@ -11,11 +11,12 @@ from logitshape.data.table import read_table
 from logitshape.display import pictures, wording
 from logitshape.display.pictures import Picture
 from logitshape.errors import InputError, ParameterError, counted
-from logitshape.inspection.evaluation import predictions_of, setting
+from logitshape.fitted import setting
+from logitshape.inspection.evaluation import predictions_of
 from logitshape.metrics.calibration import HosmerLemeshow
 from logitshape.metrics.gains import gains
 from logitshape.metrics.intervals import score_table
-from logitshape.metrics.layout import Section, count_text, fixed, percent
+from logitshape.metrics.layout import Section, count_text, fixed, level_text, percent
 from logitshape.metrics.predictions import Predictions
 
 _SCORES = {
@@ -61,7 +62,7 @@ class Cohort(NamedTuple):
     decision: Picture | None = None
 
 
-class Results(NamedTuple):
+class ResultsPart(NamedTuple):
     """The page's part on performance."""
 
     scores: Section
@@ -72,12 +73,12 @@ class Results(NamedTuple):
 
 def results_part(
     model: Any, own: Given, apparent: Predictions, test: Given | None, name: str
-) -> Results:
+) -> ResultsPart:
     """Score the `own` rows, which go by `name` and give `apparent`, and then the `test` rows."""
     is_card, confidence = isinstance(model, Scorecard), setting(model, "confidence", 0.95)
     if test is None:
         cohorts = [_cohort(name, own, apparent, is_card)]
-        return Results(_scores(name, apparent, None, confidence), cohorts, None, "")
+        return ResultsPart(_scores(name, apparent, None, confidence), cohorts, None, "")
     try:
         held_out = predictions_of(model, *test)
     except ValueError as error:
@@ -86,7 +87,7 @@ def results_part(
     second = second._replace(verdict=replace(HosmerLemeshow.of(held_out), external=True).verdict())
     if len(held_out.classes) == 2 and not is_card:
         second = second._replace(decision=pictures.decision(held_out))
-    return Results(
+    return ResultsPart(
         _scores(name, apparent, held_out, confidence),
         [first, second],
         _stability(model, own, test) if is_card else None,
@@ -101,7 +102,7 @@ def _scores(
     values = score_table(apparent, None, confidence)["value"]
     header, rows = ["Measure", name], [[_label(row), fixed(v)] for row, v in values.items()]
     if held_out is not None:
-        header += [_TEST, f"Their {100 * confidence:g}% interval"]
+        header += [_TEST, f"Their {level_text(confidence)} interval"]
         tested = score_table(held_out, None, confidence).to_numpy()
         for row, (value, low, high) in zip(rows, tested, strict=True):
             row += [fixed(value), "-" if np.isnan(low) else f"{fixed(low)} to {fixed(high)}"]

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 from logitshape.credit.banding import Bands
-from logitshape.credit.card import MOST_POINTS, Characteristic, Loss, Scale, Scorecard
+from logitshape.credit.card import MOST_POINTS, BandingLoss, Characteristic, Scale, Scorecard
 from logitshape.design.groups import Level, Levels
 from logitshape.export import codecs as c
 from logitshape.export.codecs import expect, require
@@ -73,5 +73,5 @@ SCORECARD = c.record(
     ),
     baseline=_POINTS,
     features=(c.sequence(_CHARACTERISTIC), "characteristics"),
-    banding_loss=(c.record(Loss, **dict.fromkeys(Loss._fields, c.FINITE)), "loss"),
+    banding_loss=(c.record(BandingLoss, **dict.fromkeys(BandingLoss._fields, c.FINITE)), "loss"),
 )

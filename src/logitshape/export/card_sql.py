@@ -10,13 +10,13 @@ from logitshape.credit.banding import Bands
 from logitshape.credit.card import LEAST_REASON, Scorecard
 from logitshape.export.dialect import Sql, arithmetic, as_double, case, is_known
 from logitshape.export.query import Query, Stage
-from logitshape.export.scoring import Column, Shaper, add_up
+from logitshape.export.scoring import Shaper, SqlColumn, add_up
 
 
 class CardScorer(Shaper):
     """Writes a scorecard, whose columns are the `features`."""
 
-    def __init__(self, query: Query, card: Scorecard, features: Sequence[Column]) -> None:
+    def __init__(self, query: Query, card: Scorecard, features: Sequence[SqlColumn]) -> None:
         super().__init__(query, 0, card.design, features)
         self.card, self.number = card, _whole
 

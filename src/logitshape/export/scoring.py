@@ -9,7 +9,7 @@ import numpy as np
 from sqlglot import exp
 
 from logitshape._arrays import Floats
-from logitshape.credit.parts import baseline, feature_names, groups_by_feature
+from logitshape.credit.parts import feature_names, groups_by_feature, mean_log_odds
 from logitshape.design.groups import Group, Levels, Plain, Product, Shaped, Tabled
 from logitshape.design.knots import Blend, Knots
 from logitshape.design.shape import Shape
@@ -25,7 +25,7 @@ _EXP_LIMIT = 700  # some databases raise an error when EXP overflows or underflo
 _RUN = 50  # terms added in a row; SQLite and DuckDB stop at expressions 1,000 levels deep
 
 
-class Column(NamedTuple):
+class SqlColumn(NamedTuple):
     """A column on its way through the steps.
 
     One that a selector `computed` is finite or NULL. Its NULL is a gap only where `gap` holds
@@ -42,18 +42,18 @@ class Shaper:
     """Writes the terms of one design, whose columns are the `features`."""
 
     def __init__(
-        self, query: Query, position: int, design: DesignSpec, features: Sequence[Column]
+        self, query: Query, position: int, design: DesignSpec, features: Sequence[SqlColumn]
     ) -> None:
         self.query, self.position, self.design, self.features = query, position, design, features
         self.database = query.database
         self.number = query.database.number
-        self._numbers: dict[int, Column] = {}
-        self._written: dict[Group, list[Column]] = {}
+        self._numbers: dict[int, SqlColumn] = {}
+        self._written: dict[Group, list[SqlColumn]] = {}
 
     def define(self, phase: int, title: str, name: str, value: Sql, shared: bool = False) -> Sql:
         return self.query.define(Stage((self.position, phase), title, shared), name, value)
 
-    def read(self, feature: Column, shared: bool = False) -> Column:
+    def read(self, feature: SqlColumn, shared: bool = False) -> SqlColumn:
         """Put a numeric input into a column of float64."""
         if feature.computed:
             return feature._replace(sql=self.define(0, "terms", feature.name, feature.sql, shared))
@@ -62,7 +62,7 @@ class Shaper:
         column = self.query.define(Stage((-1,), "numbers"), f"{feature.name}_value", number)
         return feature._replace(sql=column, gap=self.database.is_gap(column))
 
-    def transform(self) -> list[Column]:
+    def transform(self) -> list[SqlColumn]:
         """Mirror ``DesignSpec.apply``."""
         return [
             column
@@ -72,31 +72,33 @@ class Shaper:
             )
         ]
 
-    def terms(self, group: Group) -> list[Column]:
+    def terms(self, group: Group) -> list[SqlColumn]:
         """Mirror ``Group.code``."""
         if group not in self._written:
             self._written[group] = self._code(group, group.term_names(self.design.schema.names))
         return self._written[group]
 
-    def _code(self, group: Group, names: Sequence[str]) -> list[Column]:
+    def _code(self, group: Group, names: Sequence[str]) -> list[SqlColumn]:
         feature = self.features[group.columns[0]]
         if isinstance(group, Product):
             pairs = group.pairs(self.terms)
             return [
-                Column(name, arithmetic(exp.Mul, a.sql, b.sql), True, _either(a.gap, b.gap))
+                SqlColumn(name, arithmetic(exp.Mul, a.sql, b.sql), True, _either(a.gap, b.gap))
                 for name, (a, b) in zip(names, pairs, strict=True)
             ]
         if isinstance(group, Levels):
             gap = self._is_blank(group) if np.isnan(group.lookup[0, -1]) else None
             rows = zip(names, group.lookup, strict=True)
-            return [Column(name, as_double(self.by_level(group, r)), True, gap) for name, r in rows]
+            return [
+                SqlColumn(name, as_double(self.by_level(group, r)), True, gap) for name, r in rows
+            ]
         if isinstance(group, Blend):
             curves = zip(names, np.array(group.curves), strict=True)
             values = [
                 (name, as_double(self.look_up(group.source, curve))) for name, curve in curves
             ]
             return [
-                Column(name, self.define(1, "curves", name, v, True), True) for name, v in values
+                SqlColumn(name, self.define(1, "curves", name, v, True), True) for name, v in values
             ]
         if isinstance(group, Shaped):
             read = self.read(feature, shared=True)
@@ -116,7 +118,7 @@ class Shaper:
             self._numbers[group.column] = self.read(self.features[group.column], shared=True)
         return self._by_knots(self._numbers[group.column], group, values)
 
-    def _by_knots(self, feature: Column, group: Knots, values: Floats) -> Sql:
+    def _by_knots(self, feature: SqlColumn, group: Knots, values: Floats) -> Sql:
         number, column, knots = self.number, feature.sql, group.knots
         branches = [(feature.gap, number(values[-1]))] if feature.gap else []
         branches.append((self.database.is_finite(column).not_(), exp.null()))
@@ -158,8 +160,8 @@ class Shaper:
         return function("COALESCE", length, exp.Literal.number(0)).eq(0)
 
     def _apply(
-        self, feature: Column, shape: Shape, names: Sequence[str], rule: str
-    ) -> list[Column]:
+        self, feature: SqlColumn, shape: Shape, names: Sequence[str], rule: str
+    ) -> list[SqlColumn]:
         """Mirror ``Shape.apply``."""
         held = self.define(1, "held", f"{feature.name}_held", self._held(feature, shape, rule))
         points = bounds(np.nan_to_num(shape.limits(rule)))  # an open end is the largest float
@@ -175,17 +177,17 @@ class Shaper:
         else:
             columns = self._mended(feature.name, terms, held, shape)
         gap = feature.gap if shape.fill is None else None
-        results = [Column(n, c, True, gap) for n, c in zip(names, columns, strict=False)]
+        results = [SqlColumn(n, c, True, gap) for n, c in zip(names, columns, strict=False)]
         marks = [feature.gap] * shape.flagged + [
             feature.sql.eq(self.number(c)) for c in shape.codes
         ]
         for name, mark in zip(names[len(results) :], marks, strict=True):
             branches = [(mark, self.number(1))] if mark else []
             flag = case(*branches, (is_known(held), self.number(0)))
-            results.append(Column(name, as_double(flag), True, gap))
+            results.append(SqlColumn(name, as_double(flag), True, gap))
         return results
 
-    def _held(self, feature: Column, shape: Shape, rule: str) -> Sql:
+    def _held(self, feature: SqlColumn, shape: Shape, rule: str) -> Sql:
         """Give the value that the formula is to see: gaps filled, and within its limits."""
         value, (floor, ceiling) = feature.sql, shape.limits(rule)
         branches = []
@@ -270,7 +272,7 @@ class Scorer(Shaper):
             name: self.define(5, "contributions", f"{name}_part", as_double(add_up(own)), True)
             for name, own in zip(feature_names(self.design), parts, strict=True)
         }
-        total = add_up([self.number(baseline(model)[0]), *shares.values()])
+        total = add_up([self.number(mean_log_odds(model)[0]), *shares.values()])
         probability = self._logistic(self.define(6, "equation", "log_odds", total))
         return self.define(7, "score", "risk", probability), shares
 

@@ -7,7 +7,7 @@ from logitshape.errors import ParameterError
 from logitshape.export.card_sql import CardScorer, write_reasons
 from logitshape.export.dialect import Database, Sql
 from logitshape.export.query import Query
-from logitshape.export.scoring import Column, Scorer, Shaper
+from logitshape.export.scoring import Scorer, Shaper, SqlColumn
 from logitshape.export.steps import Exportable, exportable
 from logitshape.inference.fitted_model import FittedModel
 from logitshape.metrics.predictions import sorted_classes
@@ -26,7 +26,7 @@ def write_query(
     database.require_distinct(list(dict.fromkeys([*schema.names, *keep])), "columns")
     database.require_distinct(names, "results")
     query = Query(database, [*schema.names, *names])
-    features = [Column(name, query.column(name)) for name in schema.names]
+    features = [SqlColumn(name, query.column(name)) for name in schema.names]
     results = _results(query, state, features, len(reasons))
     return query.write(dict(zip(names, [*map(query.column, keep), *results], strict=True)), table)
 
@@ -40,7 +40,7 @@ def _result_names(state: Exportable) -> list[str]:
     return [f"probability_{c}" for c in classes] if len(classes) > 2 else ["probability"]
 
 
-def _results(query: Query, state: Exportable, features: list[Column], reasons: int) -> list[Sql]:
+def _results(query: Query, state: Exportable, features: list[SqlColumn], reasons: int) -> list[Sql]:
     stages = state.design.stages
     for position, design in enumerate(stages if isinstance(state, FittedSelector) else stages[:-1]):
         features = Shaper(query, position, design, features).transform()

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, ndtri
+from scipy.special import chdtrc
 
 from logitshape._arrays import Floats
 from logitshape.data.schema import unique_name
@@ -15,8 +15,9 @@ from logitshape.design.groups import Levels
 from logitshape.design.spec import DesignSpec
 from logitshape.errors import counted, listing
 from logitshape.inference.equation import Equation, uncentring
-from logitshape.metrics.calibration import HosmerLemeshow, chi_square_p
+from logitshape.metrics.calibration import HosmerLemeshow
 from logitshape.metrics.classification import ClassificationTable
+from logitshape.metrics.distributions import chi_square_p, critical_z
 from logitshape.metrics.predictions import class_array
 
 _SMALL_SLOPE, _LARGE_SLOPE = 1e-3, 10.0
@@ -100,7 +101,7 @@ class FittedModel:
     @property
     def z(self) -> float:
         """The half-width of a Wald interval, in standard errors."""
-        return float(ndtri(0.5 + self.confidence / 2))
+        return critical_z(self.confidence)
 
     @property
     def n_parameters(self) -> float:

@@ -6,7 +6,6 @@ from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
 from logitshape._arrays import Floats
 from logitshape.errors import ParameterError
@@ -17,6 +16,7 @@ from logitshape.inference.lazy_cases import LazyCases
 from logitshape.inference.priors import ridge_by_evidence, ridge_penalty, weak_prior
 from logitshape.inference.sandwich import Scores
 from logitshape.inference.tables import count_tables
+from logitshape.metrics.distributions import critical_z
 from logitshape.metrics.predictions import Predictions
 from logitshape.solver.firth import solve_firth
 from logitshape.solver.partitioned import Partitioned
@@ -165,6 +165,6 @@ def _fit_firth(problem: Problem, confidence: float | None) -> _Estimate:
     if confidence is None:
         return _Estimate(Method.FIRTH, fit, equation)
     contrasts = uncentring(equation.centre).T @ fit.basis.to_centred(equation.centre)
-    z = float(ndtri(0.5 + confidence / 2))
+    z = critical_z(confidence)
     limits = profile_limits(penalised, fit.coef, contrasts, z)
     return _Estimate(Method.FIRTH, fit, equation, profile=limits)

@@ -8,13 +8,14 @@ from typing import Any
 from logitshape.errors import counted
 from logitshape.inference.fitted_model import FittedModel
 from logitshape.inference.shapes import shape_report
-from logitshape.metrics.calibration import chi_square_p
+from logitshape.metrics.distributions import chi_square_p
 from logitshape.metrics.layout import (
     Printable,
     Section,
     chi_square_text,
     count_text,
     fixed,
+    level_text,
     p_text,
     significant,
     step_text,
@@ -109,7 +110,7 @@ def _terms(model: FittedModel) -> list[Section]:
 
 
 def _coefficients(model: FittedModel, event: Hashable, table: Any) -> Section:
-    level = f"{100 * model.confidence:g}% CI"
+    level = f"{level_text(model.confidence)} CI"
     header = ["Term", "B", "SE", "Wald", "p", "Odds ratio", level]
     rows = [_coefficient_row(row) for row in table.itertuples()]
     notes = []

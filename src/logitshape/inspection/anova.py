@@ -20,7 +20,7 @@ from logitshape.inference.fitted_model import FittedModel, Method
 from logitshape.inspection.features import Feature
 from logitshape.inspection.probe import Probe, difference, spread
 from logitshape.inspection.refits import Refitter
-from logitshape.metrics.calibration import chi_square_p
+from logitshape.metrics.distributions import chi_square_p
 from logitshape.selection.results import DROPPED
 from logitshape.transforms.extended import has_zero_spike
 from logitshape.transforms.spline import place_knots, spline_terms

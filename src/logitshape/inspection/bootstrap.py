@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from sklearn.utils import check_random_state
 
 from logitshape.data.table import Table, read_table
 from logitshape.data.training import Outcome, read_training
-from logitshape.errors import ParameterError
+from logitshape.errors import ParameterError, check_count
 from logitshape.selection.adjusted import search_adjusted
 from logitshape.selection.dropping import drop_marginally
 from logitshape.selection.resampling import count_wins, draw
@@ -75,8 +74,7 @@ def bootstrap_selection(
             f"selector must be a TransformSelector; got {type(selector).__name__}. From a "
             "Pipeline, pass that step."
         )
-    if not isinstance(n_resamples, Integral) or n_resamples < 1:
-        raise ParameterError(f"n_resamples must be a positive integer; got {n_resamples!r}.")
+    check_count("n_resamples", n_resamples)
     table, outcome = read_training(X, y, sample_weight, selector.weighting)
     settings = Settings.of(clone(selector).set_params(n_jobs=n_jobs), table)
     warn_numeric_text(numeric_text(table, settings))

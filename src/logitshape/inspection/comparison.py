@@ -8,7 +8,7 @@ import numpy as np
 from logitshape.errors import FitWarning, InputError, ParameterError, listing, warn
 from logitshape.fitted import fitted, last_step
 from logitshape.inference.fitted_model import FittedModel, Method
-from logitshape.metrics.calibration import chi_square_p
+from logitshape.metrics.distributions import chi_square_p
 
 _SAME_ROWS = "Fit both on the same rows in the same order; drop rows with gaps before either fit."
 

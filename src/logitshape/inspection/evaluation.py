@@ -5,16 +5,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_is_fitted
 
 from logitshape._arrays import Floats
-from logitshape.classifier import Classifier
 from logitshape.data.table import Table, read_table
 from logitshape.data.training import Outcome, class_position, read_outcome, warn_unlabelled
-from logitshape.errors import InputError, ParameterError, check_fraction
-from logitshape.fitted import fitted, last_step, leaves
+from logitshape.errors import InputError, check_fraction
+from logitshape.fitted import (
+    classes_of,
+    require_probabilities,
+    setting,
+    weighting_of,
+)
 from logitshape.inference.cases import read_clusters
-from logitshape.inference.fitted_model import FittedModel
 from logitshape.metrics.intervals import score_table
 from logitshape.metrics.predictions import (
     Predictions,
@@ -24,7 +26,6 @@ from logitshape.metrics.predictions import (
     warn_unscored,
 )
 from logitshape.metrics.scores import warn_about_certain_errors
-from logitshape.selector import TransformSelector
 
 
 def evaluate(
@@ -100,38 +101,6 @@ def predictions_of(
 ) -> Predictions:
     """Pair the outcomes with a fitted model's probabilities. Some classes may be absent."""
     return _with_event(pair(*_predict(model, X, y, sample_weight, weighting)[1:]), event)
-
-
-def require_probabilities(model: Any) -> None:
-    """Refuse a model that gives none."""
-    if not hasattr(model, "predict_proba"):
-        raise ParameterError(
-            "model must be a classifier with predict_proba, or a Pipeline that ends in one; got "
-            f"{type(last_step(model)).__name__}."
-        )
-
-
-def setting(model: Any, name: str, default: Any) -> Any:
-    """Give a parameter of our own classifiers, or what stands in for it with any other."""
-    return getattr(last, name) if isinstance(last := last_step(model), Classifier) else default
-
-
-def weighting_of(model: Any, weighting: str) -> str:
-    """Say how to read weights: as the caller says, or else as the last step that says so."""
-    ours = [step for _, step in leaves(model) if isinstance(step, Classifier | TransformSelector)]
-    stated = [weighting, *(step.weighting for step in ours[::-1])]
-    return next((one for one in stated if one != "auto"), "auto")
-
-
-def classes_of(model: Any) -> tuple[Hashable, ...]:
-    """Give a fitted classifier's classes, the reference first."""
-    if isinstance(last := last_step(model), Classifier):
-        return fitted(last, FittedModel).classes
-    if not hasattr(model, "classes_"):
-        check_is_fitted(model)
-    # A scorecard names its event, which need not sort last.
-    event = getattr(model, "event", None)
-    return tuple(sorted(np.asarray(model.classes_).tolist(), key=lambda label: label == event))
 
 
 def _predict(

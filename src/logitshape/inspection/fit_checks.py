@@ -12,7 +12,7 @@ from logitshape.inference.cases import Cases
 from logitshape.inference.fitting import fit_equation
 from logitshape.inspection.findings import Finding, judged
 from logitshape.inspection.neighbours import neighbour_p_values
-from logitshape.metrics.calibration import chi_square_p
+from logitshape.metrics.distributions import chi_square_p
 from logitshape.solver.whitening import row_blocks
 
 _LEVEL = 0.05

@@ -8,7 +8,7 @@ import numpy as np
 from logitshape._arrays import Floats, Mask
 from logitshape.inference.equation import Equation
 from logitshape.inference.fitting import fit_equation
-from logitshape.metrics.calibration import chi_square_p
+from logitshape.metrics.distributions import chi_square_p
 from logitshape.solver.nested import Ratio, likelihood_ratios
 from logitshape.solver.problem import Problem, Solution
 from logitshape.solver.threads import sweeping

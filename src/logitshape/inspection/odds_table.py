@@ -18,7 +18,7 @@ from logitshape.inspection.features import Feature
 from logitshape.inspection.odds import ratios_of
 from logitshape.inspection.probe import Probe
 from logitshape.inspection.refits import Refitter
-from logitshape.metrics.layout import Printable, Section, count_text, p_text, ratio_text
+from logitshape.metrics.layout import Printable, Section, count_text, level_text, p_text, ratio_text
 
 _RATIO = ["odds_ratio", "ci_low", "ci_high", "p_value"]
 _CRUDE = [f"crude_{name}" for name in _RATIO]
@@ -202,7 +202,7 @@ def _section(probe: Probe, blocks: Mapping[int, list[_Line]], k: int) -> Section
         rows += [
             [_INDENT + line.label if line.label else title, *_cells(line, k)] for line in lines
         ]
-    level = f"({100 * state.confidence:g}% CI)"
+    level = f"({level_text(state.confidence)} CI)"
     header = ["", "Rows", "Events (%)", f"Crude OR {level}", "p", f"Adjusted OR {level}", "p"]
     versus = f"{state.classes[k + 1]} against {state.classes[0]}"
     return Section(f"Odds ratios for {state.sample.outcome}: {versus}", header, rows)

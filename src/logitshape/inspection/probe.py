@@ -13,15 +13,14 @@ import numpy as np
 from logitshape._arrays import Floats, Ints
 from logitshape.data.table import Table, read_table
 from logitshape.data.training import Outcome
-from logitshape.design.groups import Group, Levels, Shaped
-from logitshape.design.knots import Knots
+from logitshape.design.groups import Levels
+from logitshape.design.knots import codes_of
 from logitshape.design.learning import MAX_LEVELS
 from logitshape.design.spec import describe_gaps, incomplete_rows
 from logitshape.errors import InputError
-from logitshape.fitted import fitted
+from logitshape.fitted import fitted, selectors_in
 from logitshape.inference.fitted_model import FittedModel
 from logitshape.inspection.features import Feature, read_rows, with_cells
-from logitshape.inspection.steps import selectors_in
 from logitshape.selection.fitted_selector import FittedSelector
 
 Setting = Mapping[int, Floats | float]  # values for some columns, by position
@@ -85,7 +84,7 @@ class Probe:
         for stage in stages:
             for group in (group for group in stage.groups if len(group.columns) == 1):
                 name = stage.schema.names[group.columns[0]]
-                codes[name] = (*codes.get(name, ()), *_codes(group))
+                codes[name] = (*codes.get(name, ()), *codes_of(group))
                 # Another step may have merged or renamed the levels.
                 if isinstance(group, Levels) and self.transparent:
                     known[name] = set(group.levels)
@@ -200,12 +199,6 @@ class Probe:
         """Say at which values some columns stay."""
         stays = ((self.features[j], held.get(j, self.features[j].typical)) for j in columns)
         return ", ".join(f"{feature.name} = {feature.text(value)}" for feature, value in stays)
-
-
-def _codes(group: Group) -> tuple[float, ...]:
-    if isinstance(group, Shaped):
-        return group.shape.codes
-    return group.codes if isinstance(group, Knots) else ()
 
 
 def spread(values: Floats, count: int) -> Floats:

@@ -19,7 +19,7 @@ from logitshape.classifier import Classifier
 from logitshape.data.table import read_table, read_vector
 from logitshape.errors import FitWarning, ParameterError, RangeWarning, warn
 from logitshape.fitted import last_step
-from logitshape.inspection.splits import Part
+from logitshape.inspection.splits import Subset
 from logitshape.selector import TransformSelector
 
 Task = TypeVar("Task")
@@ -69,7 +69,7 @@ class Trainer:
         """Give some rows of X, in its own type."""
         return read_table(self.X).take(rows)
 
-    def fit(self, part: Part) -> Any:
+    def fit(self, part: Subset) -> Any:
         """Fit a copy to some rows."""
         y = read_table(self.y).take(part.rows)
         y = y if isinstance(y, np.ndarray) else nw.from_native(y, eager_only=True)

@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, ndtri
+from scipy.special import expit
 
 from logitshape._arrays import Floats
 from logitshape.data.values import SortedValues
 from logitshape.inference.fitting import fit_equation
 from logitshape.inference.sandwich import with_sandwich
+from logitshape.metrics.distributions import critical_z
 from logitshape.metrics.predictions import Predictions
 from logitshape.solver.problem import Problem
 from logitshape.transforms.spline import place_knots, spline_terms
@@ -18,7 +19,7 @@ _LEAST_EVENTS = {5: 500, 4: 50, 3: 10}  # rows of the rarer class, by number of 
 _LEAST_DISTINCT = 10  # fewer probabilities are shown in full by their groups
 
 
-class Curve(NamedTuple):
+class CalibrationCurve(NamedTuple):
     """Observed rates with their 95% limits, over the central 98% of the `predicted` ones."""
 
     predicted: Floats
@@ -27,7 +28,7 @@ class Curve(NamedTuple):
     high: Floats
 
 
-def calibration_curve(predictions: Predictions) -> Curve | None:
+def calibration_curve(predictions: Predictions) -> CalibrationCurve | None:
     """Fit the curve of two classes, unless the rows are too few, too tied or separated."""
     finite = predictions.at(predictions.uncertain)
     log_odds = np.log(finite.proba[1]) - np.log(finite.proba[0])
@@ -55,5 +56,5 @@ def calibration_curve(predictions: Predictions) -> Curve | None:
         proba = equation.probabilities(terms)
         equation = with_sandwich(equation, problem, proba, sampling=True, clusters=None)
     (value,), (error,) = equation.at(at)
-    margin = ndtri(0.975) * error
-    return Curve(*expit([grid, value, value - margin, value + margin]))
+    margin = critical_z(0.95) * error
+    return CalibrationCurve(*expit([grid, value, value - margin, value + margin]))

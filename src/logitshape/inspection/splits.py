@@ -14,7 +14,7 @@ from logitshape.errors import ParameterError
 from logitshape.inference.cases import read_clusters
 
 
-class Part(NamedTuple):
+class Subset(NamedTuple):
     """Positions of rows, which may repeat, with their weights in the user's own scale."""
 
     rows: Ints
@@ -30,14 +30,14 @@ class Units:
     """
 
     outcome: Outcome
-    whole: Part
+    whole: Subset
     clusters: Ints | None
 
     @classmethod
     def of(cls, table: Table, outcome: Outcome, groups: Any) -> "Units":
         """Read the groups."""
         rows = np.arange(table.n_rows)[outcome.rows]
-        whole = Part(rows, None if outcome.given is None else outcome.given[rows])
+        whole = Subset(rows, None if outcome.given is None else outcome.given[rows])
         clusters = None if groups is None else read_clusters(groups, table, outcome)
         return cls(outcome, whole, clusters)
 
@@ -51,7 +51,7 @@ class Units:
 
     def folds(
         self, cv: Any, table: Table, rng: np.random.Generator, seed: int
-    ) -> Iterator[tuple[Part, Part]]:
+    ) -> Iterator[tuple[Subset, Subset]]:
         """Give each fold's training and test rows."""
         from sklearn.model_selection import StratifiedKFold
 
@@ -66,7 +66,7 @@ class Units:
             return self._deal_observations(frequencies, int(cv), rng)
         return self._split(StratifiedKFold(cv, shuffle=True, random_state=seed), table)
 
-    def resample(self, rng: np.random.Generator) -> Part:
+    def resample(self, rng: np.random.Generator) -> Subset:
         """Draw as many units as there are, with replacement."""
         if (frequencies := self.frequencies) is not None:
             total = frequencies.sum()
@@ -77,14 +77,14 @@ class Units:
         drawn = np.bincount(rng.integers(count, size=count), minlength=count)
         return self._at(self.whole.rows.repeat(drawn[units]))
 
-    def _at(self, rows: Ints) -> Part:
+    def _at(self, rows: Ints) -> Subset:
         rows = rows[self.outcome.labels.codes[rows] >= 0]
-        return Part(rows, None if self.outcome.given is None else self.outcome.given[rows])
+        return Subset(rows, None if self.outcome.given is None else self.outcome.given[rows])
 
-    def _counted(self, counts: Ints) -> Part:
-        return Part(self.whole.rows[counts > 0], counts[counts > 0].astype(float))
+    def _counted(self, counts: Ints) -> Subset:
+        return Subset(self.whole.rows[counts > 0], counts[counts > 0].astype(float))
 
-    def _split(self, cv: Any, table: Table) -> Iterator[tuple[Part, Part]]:
+    def _split(self, cv: Any, table: Table) -> Iterator[tuple[Subset, Subset]]:
         from sklearn.model_selection import PredefinedSplit, check_cv
 
         # Ready-made splits count all rows; any other splitter is shown only those that count.
@@ -97,7 +97,7 @@ class Units:
 
     def _deal_clusters(
         self, clusters: Ints, count: int, rng: np.random.Generator
-    ) -> Iterator[tuple[Part, Part]]:
+    ) -> Iterator[tuple[Subset, Subset]]:
         """Deal clusters out in an order that gives each fold its share of the rarest class."""
         rows, sizes = self.whole.rows, np.bincount(clusters)
         if len(sizes) < count:
@@ -112,7 +112,7 @@ class Units:
 
     def _deal_observations(
         self, frequencies: Ints, count: int, rng: np.random.Generator
-    ) -> Iterator[tuple[Part, Part]]:
+    ) -> Iterator[tuple[Subset, Subset]]:
         left = frequencies
         for fold in range(count):
             held_out = rng.binomial(left, 1 / (count - fold))

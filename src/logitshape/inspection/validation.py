@@ -22,14 +22,9 @@ from logitshape.errors import (
     listing,
     warn,
 )
-from logitshape.inspection.evaluation import (
-    classes_of,
-    require_probabilities,
-    setting,
-    weighting_of,
-)
+from logitshape.fitted import classes_of, require_probabilities, setting, weighting_of
 from logitshape.inspection.retraining import Trainer, recorded_warnings, run_refits
-from logitshape.inspection.splits import Part, Units
+from logitshape.inspection.splits import Subset, Units
 from logitshape.metrics.predictions import Predictions, class_probabilities
 from logitshape.metrics.scores import scores, warn_about_certain_errors
 
@@ -115,26 +110,28 @@ def validate(
         warnings.warn(warning.message, stacklevel=2)
     classes, known = classes_of(whole), {str(warning.message) for warning in caught}
     codes, threshold = outcome.labels.recode(classes), setting(model, "threshold", 0.5)
-    trial = _Trial(trainer, units, classes, codes, threshold)
-    proba = trial.predict(whole, units.whole.rows)
-    columns = {"apparent": trial.score(units.whole, proba)}
+    experiment = _Experiment(trainer, units, classes, codes, threshold)
+    proba = experiment.predict(whole, units.whole.rows)
+    columns = {"apparent": experiment.score(units.whole, proba)}
 
-    held_out = run_refits(trial.hold_out, list(enumerate(folds, 1)), "fold", known, n_jobs, verbose)
+    held_out = run_refits(
+        experiment.hold_out, list(enumerate(folds, 1)), "fold", known, n_jobs, verbose
+    )
     tested = _joined([test for _, test in folds])
-    predictions = trial.predictions(tested, np.hstack(held_out))
+    predictions = experiment.predictions(tested, np.hstack(held_out))
     warn_about_certain_errors(predictions)
     _warn_about_unseen_levels(table, folds, units.whole.rows[~np.isnan(proba[0])])
-    columns["cross_validated"] = pd.Series(scores(predictions, trial.threshold))
+    columns["cross_validated"] = pd.Series(scores(predictions, experiment.threshold))
 
     if n_resamples:
         streams = for_resamples.spawn(n_resamples)
-        optimism = run_refits(trial.optimism, streams, "resample", known, n_jobs, verbose)
+        optimism = run_refits(experiment.optimism, streams, "resample", known, n_jobs, verbose)
         columns["optimism_corrected"] = columns["apparent"] - _mean_optimism(optimism)
     return pd.DataFrame(columns).rename_axis("metric")
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _Experiment:
     """What a refit needs to be made and scored. `codes` hold the class of every row of X."""
 
     trainer: Trainer
@@ -146,16 +143,16 @@ class _Trial:
     def predict(self, model: Any, rows: Ints) -> Floats:
         return class_probabilities(model, self.trainer.rows(rows), self.classes)
 
-    def predictions(self, part: Part, proba: Floats) -> Predictions:
+    def predictions(self, part: Subset, proba: Floats) -> Predictions:
         # No score depends on the scale of the weights, but the solver's tolerances do.
         weights = None if part.weights is None else part.weights / part.weights.mean()
         paired = Predictions(self.classes, self.codes[part.rows], proba, weights)
         return paired.at(~np.isnan(proba[0]))
 
-    def score(self, part: Part, proba: Floats) -> pd.Series:
+    def score(self, part: Subset, proba: Floats) -> pd.Series:
         return pd.Series(scores(self.predictions(part, proba), self.threshold))
 
-    def hold_out(self, fold: tuple[int, tuple[Part, Part]]) -> Floats:
+    def hold_out(self, fold: tuple[int, tuple[Subset, Subset]]) -> Floats:
         number, (train, test) = fold
         try:
             return self.predict(self.trainer.fit(train), test.rows)
@@ -192,10 +189,10 @@ def _seed(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31))
 
 
-def _joined(parts: Sequence[Part]) -> Part:
+def _joined(parts: Sequence[Subset]) -> Subset:
     weights = [part.weights for part in parts if part.weights is not None]
     rows = np.concatenate([part.rows for part in parts])
-    return Part(rows, np.concatenate(weights) if weights else None)
+    return Subset(rows, np.concatenate(weights) if weights else None)
 
 
 def _mean_optimism(results: Sequence[pd.Series | str]) -> pd.Series:
@@ -207,7 +204,9 @@ def _mean_optimism(results: Sequence[pd.Series | str]) -> pd.Series:
     return pd.DataFrame([result for result in results if not isinstance(result, str)]).mean()
 
 
-def _warn_about_unseen_levels(table: Table, folds: Sequence[tuple[Part, Part]], used: Ints) -> None:
+def _warn_about_unseen_levels(
+    table: Table, folds: Sequence[tuple[Subset, Subset]], used: Ints
+) -> None:
     """Count the `used` rows that were tested with a level that their fold had not trained on."""
     unseen, columns = np.zeros(table.n_rows, dtype=bool), []
     for j, name in enumerate(table.names):

@@ -3,25 +3,19 @@
 from bisect import bisect_right
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
 
 from logitshape._arrays import Floats
 from logitshape.data.values import SortedValues
-from logitshape.errors import ParameterError
+from logitshape.errors import check_count
+from logitshape.metrics.distributions import chi_square_p
 from logitshape.metrics.layout import Printable, Section, chi_square_text, count_text
 from logitshape.metrics.predictions import Predictions, read_predictions
 
 _TIE = 1e-12  # probabilities this close, relatively, differ only by rounding
-
-
-def chi_square_p(statistic: Any, df: Any) -> Any:
-    """Give the upper tail probability, or NaN where there is no degree of freedom."""
-    return np.where(np.greater(df, 0), chdtrc(np.maximum(df, 1e-9), statistic), np.nan)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -166,7 +160,6 @@ def hosmer_lemeshow(
     >>> round(test.statistic, 6), test.df
     (1.0, 1)
     """
-    if not isinstance(groups, Integral) or groups < 3:
-        raise ParameterError(f"groups must be a whole number of at least 3; got {groups!r}.")
+    check_count("groups", groups, 3)
     predictions = read_predictions(y, proba, sample_weight, weighting, event, reference)
     return replace(HosmerLemeshow.of(predictions, int(groups)), external=bool(external))

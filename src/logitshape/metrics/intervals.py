@@ -13,6 +13,7 @@ import pandas as pd
 from scipy.special import ndtri, stdtrit
 
 from logitshape._arrays import Floats, Ints, Mask
+from logitshape.metrics.distributions import critical_z
 from logitshape.metrics.predictions import Predictions
 from logitshape.metrics.recalibration import Recalibration
 from logitshape.metrics.roc import Roc
@@ -35,7 +36,7 @@ class Interval(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Errors:
+class SamplingError:
     """The sampling error of scores, for rows that came one by one or in numbered `clusters`."""
 
     predictions: Predictions
@@ -50,7 +51,7 @@ class Errors:
     @property
     def z(self) -> float:
         """The half-width of an interval, in standard errors that are known well."""
-        return float(ndtri(0.5 + self.confidence / 2))
+        return critical_z(self.confidence)
 
     def margin(self, influence: Floats) -> float:
         """Give the half-width of the interval of a score with these influences."""
@@ -84,7 +85,7 @@ class Errors:
 
 def score_table(predictions: Predictions, clusters: Ints | None, confidence: float) -> pd.DataFrame:
     """Give one row per score: ``value``, ``ci_low`` and ``ci_high``."""
-    errors = Errors(predictions, clusters, confidence)
+    errors = SamplingError(predictions, clusters, confidence)
     rows = dict(_discrimination(errors))
     for name, losses in (("log_loss", log_losses), ("brier", squared_errors)):
         rows[name] = _mean(errors, losses(predictions))
@@ -98,13 +99,13 @@ def _of_class(name: str, predictions: Predictions, code: int) -> str:
     return name if len(predictions.classes) == 2 else f"{name}[{predictions.classes[code]}]"
 
 
-def _mean(errors: Errors, losses: Floats) -> Interval:
+def _mean(errors: SamplingError, losses: Floats) -> Interval:
     counts = errors.predictions.counts
     mean = float(np.average(losses, weights=counts))
     return errors.around_log(mean, (losses - mean) / counts.sum())
 
 
-def _ratio(errors: Errors, code: int) -> Interval:
+def _ratio(errors: SamplingError, code: int) -> Interval:
     predictions = errors.predictions
     expected = float(predictions.proba[code] @ predictions.counts) or np.nan
     ratio = float(predictions.totals[code]) / expected
@@ -112,7 +113,7 @@ def _ratio(errors: Errors, code: int) -> Interval:
     return errors.around_log(ratio, influence)
 
 
-def _discrimination(errors: Errors) -> Iterator[tuple[str, Interval]]:
+def _discrimination(errors: SamplingError) -> Iterator[tuple[str, Interval]]:
     """Give the AUC, Gini and KS: of more than two classes, the mean over those that occur."""
     predictions = errors.predictions
     codes = [code for code in predictions.scored if predictions.totals[code]]
@@ -158,7 +159,7 @@ def _ks_excess(roc: Roc, design_effect: float) -> float:
     return max(float(excess - _LOST_ON_GRID * np.sqrt(variance * (steps @ steps))), 0.0)
 
 
-def _calibration_line(errors: Errors) -> Iterator[tuple[str, Interval]]:
+def _calibration_line(errors: SamplingError) -> Iterator[tuple[str, Interval]]:
     predictions = errors.predictions
     line, events = Recalibration.of(predictions), range(1, len(predictions.classes))
     margins = np.full(len(line.coef), np.nan)

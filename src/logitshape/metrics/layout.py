@@ -56,6 +56,11 @@ def escaped(text: str) -> str:
     return escape(text).replace("$", "<span>$</span>")
 
 
+def fragment(*parts: str) -> str:
+    """Join pieces of HTML in an element that a notebook does not search for TeX."""
+    return "\n".join(['<div class="logitshape tex2jax_ignore mathjax_ignore">', *parts, "</div>"])
+
+
 def _html_row(cells: Sequence[str], tag: str) -> str:
     style = "padding:.15em .7em;white-space:nowrap;text-align"
     html = (
@@ -74,8 +79,7 @@ class Printable(ABC):
 
     def to_html(self) -> str:
         """Give the tables as an HTML fragment."""
-        body = "\n".join(section.html() for section in self.sections())
-        return f'<div class="logitshape tex2jax_ignore mathjax_ignore">\n{body}\n</div>'
+        return fragment(*(section.html() for section in self.sections()))
 
     def _repr_html_(self) -> str:
         return self.to_html()
@@ -137,3 +141,8 @@ def chi_square_text(statistic: float, df: float, p_value: float) -> str:
     """Write a test in a line."""
     p = "p < 0.001" if p_value < 0.001 else f"p = {fixed(p_value)}"
     return f"chi-square {fixed(statistic)} on {round(df, 1):g} df, {p}"
+
+
+def level_text(confidence: float) -> str:
+    """Write the level of an interval, such as 95% or 97.5%."""
+    return f"{100 * confidence:g}%"

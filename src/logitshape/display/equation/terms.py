@@ -37,7 +37,7 @@ class Symbol(NamedTuple):
 Sum = dict[tuple[Symbol, ...], float]
 
 
-class Column(NamedTuple):
+class WrittenColumn(NamedTuple):
     """A column of some stage. It is missing where one of the raw columns in `gaps` is."""
 
     value: Sum
@@ -78,15 +78,19 @@ class Algebra:
 
     def terms(self, design: DesignSpec) -> list[Sum]:
         """Give each of the design's terms."""
-        columns = [Column({(Symbol(name(n), np.nan, n),): 1.0}, (n,), n) for n in self.slopes]
+        columns = [
+            WrittenColumn({(Symbol(name(n), np.nan, n),): 1.0}, (n,), n) for n in self.slopes
+        ]
         for stage in design.stages:
             columns = [term for group in stage.groups for term in self._code(group, columns, stage)]
         return [column.value for column in columns]
 
-    def _code(self, group: Group, columns: list[Column], stage: DesignSpec) -> list[Column]:
+    def _code(
+        self, group: Group, columns: list[WrittenColumn], stage: DesignSpec
+    ) -> list[WrittenColumn]:
         if isinstance(group, Product):
             return [
-                Column(
+                WrittenColumn(
                     {s + t: u * v for s, u in a.value.items() for t, v in b.value.items()},
                     a.gaps + b.gaps,
                 )
@@ -100,10 +104,14 @@ class Algebra:
         assert isinstance(group, Levels)
         assert source.raw is not None
         gaps = () if group.flagged or group.gap else source.gaps
-        dummies = [Column(_bracket(source.raw, words(level)), gaps) for level in group.dummies]
-        return dummies + [Column(_missing(source.gaps))] * group.flagged
+        dummies = [
+            WrittenColumn(_bracket(source.raw, words(level)), gaps) for level in group.dummies
+        ]
+        return dummies + [WrittenColumn(_missing(source.gaps))] * group.flagged
 
-    def _shaped(self, shape: Shape, source: Column, out_of_range: str) -> list[Column]:
+    def _shaped(
+        self, shape: Shape, source: WrittenColumn, out_of_range: str
+    ) -> list[WrittenColumn]:
         linear = shape.form.terms in ((), (x,)) and out_of_range in ("auto", "extrapolate")
         if source.raw is None and (shape.codes or not linear):
             raise ExportError(
@@ -125,7 +133,9 @@ class Algebra:
             self.notes["A term that needs the value of a gap or of a special code is 0."] = None
         gaps = source.gaps if shape.fill is None else ()
         raw = source.raw if linear and not flags else None
-        return [Column(value, gaps, raw) for value in values] + [Column(f, gaps) for _, f in flags]
+        return [WrittenColumn(value, gaps, raw) for value in values] + [
+            WrittenColumn(f, gaps) for _, f in flags
+        ]
 
     def _form(self, shape: Shape, column: str, out_of_range: str) -> list[Sum]:
         """Write a form's terms, with the caps of its own and those of the training range."""

@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from logitshape._arrays import Floats
 from logitshape.display import canvas
-from logitshape.display.marginal import Curve, Marginal, Study, choose
+from logitshape.display.marginal import FittedForm, Marginal, Study, choose
 from logitshape.display.points import Z95, Dots, Rates, wilson
 from logitshape.display.ruler import Ruler, draw_curve, jumps_at_zero
 from logitshape.errors import check_choice, check_count
@@ -145,7 +145,7 @@ class _Pen(NamedTuple):
 
 
 def _draw_fit(
-    ax: Axes, curve: Curve, grid: Floats, dots: Dots | None, pen: _Pen, logit: bool
+    ax: Axes, curve: FittedForm, grid: Floats, dots: Dots | None, pen: _Pen, logit: bool
 ) -> None:
     def heights(values: Floats) -> Floats:
         log_odds = curve.log_odds(values)[0]

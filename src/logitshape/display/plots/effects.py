@@ -27,6 +27,7 @@ from logitshape.inspection.bands import Band
 from logitshape.inspection.contrasts import read_by
 from logitshape.inspection.features import GAP, Feature
 from logitshape.inspection.probe import Probe
+from logitshape.metrics.layout import level_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -188,7 +189,7 @@ def draw_effect(
     caution = " Where there is none, the form is flat by construction." * bool(
         flat and scale == "odds_ratio"
     )
-    level = f"With {100 * state.confidence:g}% intervals.{caution}"
+    level = f"With {level_text(state.confidence)} intervals.{caution}"
     canvas.footnote(ax, " ".join([level, *captions.held_words(probe, j, scale, list(strata[0]))]))
 
 
@@ -228,9 +229,8 @@ def _band(
     state = probe.state
     terms, baseline = probe.terms([(j, grid), (j, np.array([base]))], held)
     if scale == "odds_ratio":
-        return np.exp(np.clip(bands.log_ratios(state, terms, baseline), -200, 200)), state.classes[
-            1:
-        ]
+        logs = np.clip(bands.log_ratios(state, terms, baseline), -200, 200)
+        return np.exp(logs), state.classes[1:]
     if scale == "logit":
         return np.array(bands.log_odds(state, terms)), state.classes[1:]
     classes = [state.classes[k] for k in bands.reported_classes(state)]

@@ -16,7 +16,7 @@ from logitshape.fitted import fitted
 from logitshape.inference.fitted_model import FittedModel, Method
 from logitshape.inspection.contrasts import NOT_MONOTONE
 from logitshape.inspection.odds import odds_ratios
-from logitshape.metrics.layout import ratio_text, step_text
+from logitshape.metrics.layout import level_text, ratio_text, step_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -135,7 +135,7 @@ def draw_forest(ax: Axes, table: pd.DataFrame, state: FittedModel) -> None:
     subject = keys[0][1] if len(events) == 1 else "each class"
     outcome, reference = (canvas.shorten(t, 20) for t in (state.sample.outcome, state.classes[0]))
     title = canvas.wrap(f"{outcome}: {subject} against {reference}", 50)
-    canvas.finish(ax, f"Odds ratio, with {100 * state.confidence:g}% interval", title=title)
+    canvas.finish(ax, f"Odds ratio, with {level_text(state.confidence)} interval", title=title)
     if NOT_MONOTONE in " ".join(table.get("note", ())):
         canvas.footnote(ax, f"{_DAGGER} The curve is {NOT_MONOTONE}, so no one ratio sums it up.")
     ax.spines["left"].set_visible(False)
