@@ -229,3 +229,19 @@ def test_a_candidate_brings_its_products_with_an_interacting_column():
         products = others.filter(like="site").mul(form(X["dose"]), axis=0)
         expected = log_likelihood(y, others, form(X["dose"]), products)
         assert scores(selector, "dose").loc[name, "log_likelihood"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("seed", [3, 10, 11])
+def test_heavy_tails_and_rare_levels_give_the_scores_of_separate_fits(seed):
+    # Some candidates leave a rare level's rows with no weight, and others need its term.
+    rng = np.random.default_rng(seed)
+    site = rng.choice(list("pqrs"), 150, p=[0.03, 0.47, 0.47, 0.03])
+    X = pd.DataFrame({"dose": rng.lognormal(0, 3, 150), "site": site})
+    y = rng.logistic(size=150) < 2 * np.log(X["dose"])
+    ours, theirs = (
+        scores(TransformSelector("fp1", backend=backend, adjust=True).fit(X, y), "dose")
+        for backend in ("newton", "statsmodels")
+    )
+    theirs = theirs.loc[theirs["status"] == "ok", "log_likelihood"]
+    assert len(theirs) > 4
+    np.testing.assert_allclose(ours.loc[theirs.index, "log_likelihood"], theirs, atol=1e-5)

@@ -101,7 +101,7 @@ class Fits(NamedTuple):
 
 @dataclass(frozen=True)
 class Extensions:
-    """Models with some of an expansion's terms, and each member with some of the `own` terms.
+    """Models with an expansion's `kept` terms, and each member with some of the `own` terms.
 
     Coefficients are for all terms of both kinds, and zero where a member lacks one. `places` has
     each member's own terms, padded with a last term that is all zero, and `inverses` its inverted
@@ -109,6 +109,7 @@ class Extensions:
     """
 
     base: Expansion
+    kept: Ints
     root: Floats
     own: Floats
     slopes: Floats
@@ -144,7 +145,9 @@ class Extensions:
         spread_out = variance**2 >= fourth * max(_FEW_ROWS, _FEW_SHARE * count)
         inverses = _inverses(gram - slopes @ slopes.T, variance, places)
         gradient = np.append(base.gradient_at_zero, gradient)
-        return cls(base, root, own, slopes, gradient, places, inverses, spread_out[places].all(1))
+        return cls(
+            base, kept, root, own, slopes, gradient, places, inverses, spread_out[places].all(1)
+        )
 
     def subset(self, members: Ints) -> "Extensions":
         """Keep some members, and only the own terms that they have."""
@@ -202,7 +205,8 @@ class Extensions:
     def fit(self, enough: float) -> Fits:
         """Maximize each member's likelihood, until the Newton decrement is below `enough`."""
         base, guess = self.base, self.step(self.gradient_at_zero[None])
-        coef, step, regular = maximize_by_gradients(self._gradient, self.step, guess, enough)
+        coef, gradient, step = maximize_by_gradients(self._gradient, self.step, guess, enough)
+        coef, regular = coef + step, self._stationary(gradient, step, enough)
         value, rss, lost = np.zeros((3, len(coef)))
         for rows in self._blocks(len(coef)):
             weights, before = base.weights[rows], base.working_weights[rows]
@@ -218,6 +222,17 @@ class Extensions:
         weightless = np.flatnonzero(base.working_weights < 1e-6 * base.weights)
         leaving = escaping(self.margins(coef, weightless), self.margins(step, weightless))
         return Fits(coef, value, rss, regular & (lost < 0.9) & ~leaving.any(axis=1))
+
+    def _stationary(self, gradient: Floats, step: Floats, enough: float) -> Mask:
+        """Say which members' gradients are as good as zero."""
+        # Secants from far away can overstate the curvature, so the first Hessian has to agree.
+        agreed = np.vecdot(self.step(gradient), gradient) < 30 * enough
+        # A term can seem aliased only because the rows that tell it apart had no weight.
+        level = (
+            gradient[:, self.kept] ** 2
+            <= 100 * enough * self.base.information.diagonal()[self.kept]
+        )
+        return np.asarray((np.vecdot(step, gradient) < enough) & agreed & level.all(axis=1))
 
     def _leverage(self, member: int, rows: Ints) -> float:
         """Add up some rows' shares in one member's information."""

@@ -130,18 +130,19 @@ def maximize_by_gradients(
     first_step: Callable[[Floats], Floats],
     guess: Floats,
     enough: float,
-) -> tuple[Floats, Floats, Mask]:
+) -> tuple[Floats, Floats, Floats]:
     """Maximize by BFGS, where `first_step` solves with a Hessian that is nearly right.
 
-    Gives the coefficients, the last step, and the members whose decrement fell below `enough`.
+    A member stops when its decrement is below `enough`. Gives the last coefficients, their
+    gradient, and the step that would come next.
     """
     coef, gradient = guess, gradient_at(guess)
     secants: list[tuple[Floats, Floats, Floats]] = []
-    for _ in range(_MAX_SECANTS):
+    while True:
         step = _bfgs_step(gradient, first_step, secants)
         decrement = np.vecdot(step, gradient)
-        if not (going := decrement >= enough).any():
-            break
+        if not (going := decrement >= enough).any() or len(secants) == _MAX_SECANTS:
+            return coef, gradient, step
         onward = gradient.copy()
         onward[going] = gradient_at((coef + step)[going])
         fall = gradient - onward
@@ -150,9 +151,6 @@ def maximize_by_gradients(
         # A step that overshoots is not taken. Its secant shortens the next.
         better = (going & (curvature < 2 * decrement))[:, None]
         coef, gradient = np.where(better, coef + step, coef), np.where(better, onward, gradient)
-    # Secants from far away can overstate the curvature, so the first Hessian has to agree.
-    agreed = np.vecdot(first_step(gradient), gradient) < 30 * enough
-    return coef + step, step, (decrement < enough) & agreed
 
 
 def _bfgs_step(
