@@ -12,6 +12,7 @@ import signal
 import threading
 import time
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -78,6 +79,8 @@ def main():
         "peak memory of a worker",
         f"the same with a worker killed ({fewer:,} rows)",
     )
+    # By default Dask's workers hand every freed array back to Linux, which doubles the time.
+    dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None})
     for estimator in RESULTS:
         # A cluster of its own has both workers, and no earlier peak.
         cluster = LocalCluster(
