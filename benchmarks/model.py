@@ -7,15 +7,18 @@ only. Columns are standard normal, so that every peer converges with no scaler t
 
 import sys
 import time
+import warnings
+from functools import partial
 from importlib.util import find_spec
 from itertools import product
 
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
-from common import table
+from common import best_time, duration, mixed_data, table
+from raw_tables import load_raw
 
-from logitshape import LogisticModel
+from logitshape import LogisticModel, check_assumptions
 from logitshape.backends.external import unpenalised_regression
 
 SIZES = [(500, 5), (100_000, 20), (1_000_000, 20)]
@@ -64,6 +67,21 @@ def best_times(contenders, X, y, classes):
     return times
 
 
+def against_one_fit():
+    """Time the calls that need a refit for each term, as multiples of the default fit."""
+    warnings.simplefilter("ignore")  # lending_club is separated
+    row = table("call", "data", "time", "default fits")
+    firth, loans = LogisticModel(firth=True).fit, load_raw("lending")
+    for call, function, name, data in (
+        ("Firth with its intervals", firth, "lending_club", loans),
+        ("check_assumptions", check_assumptions, "lending_club", loans),
+        ("check_assumptions", check_assumptions, "1,000,000 x 10", mixed_data(1_000_000, 10)),
+    ):
+        seconds = best_time(partial(function, *data), least=1)
+        one_fit = best_time(partial(LogisticModel().fit, *data))
+        row(call, name, duration(seconds), f"{seconds / one_fit:.1f}")
+
+
 def main():
     peers = [statsmodels, newton_cholesky, glum]
     print("A peer's time is a multiple of LogisticModel's; above 1, the peer is slower.")
@@ -79,6 +97,7 @@ def main():
         times = best_times([ours, *able], X, y, classes)
         ratios = [f"{times[peer] / times[ours]:.1f}x" if peer in able else "-" for peer in peers]
         row(classes, f"{rows:,} x {columns}", kind, f"{1000 * times[ours]:,.1f} ms", *ratios)
+    against_one_fit()
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from logitshape import LogisticModel
-from logitshape.solver import firth
+from logitshape.solver import firth, profile_limits
 from tests.datasets import frame
 
 
@@ -29,6 +29,17 @@ def test_profile_limits_with_either_curvature(exact_work, monkeypatch):
         [0.041779243, 1.30559495],
     ]
     assert_allclose(log_limits(data[["lwt", "smoke"]], data["low"]), expected, rtol=1e-6)
+
+
+def test_one_correction_of_the_fixed_leverages_is_close(monkeypatch):
+    data = frame("carData", "Wells")
+    X, y = data[["arsenic", "distance", "association"]], data["switch"]
+    with monkeypatch.context() as patch:
+        patch.setattr(profile_limits, "_walk", lambda *_: None)
+        bracketed = log_limits(X, y)
+    monkeypatch.setattr(profile_limits, "_COSTLY", 0)
+    monkeypatch.setattr(profile_limits, "_bracketed", lambda *_: pytest.fail("not settled"))
+    assert_allclose(log_limits(X, y), bracketed, rtol=1e-5)
 
 
 def test_separated_data():
