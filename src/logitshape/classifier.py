@@ -10,13 +10,14 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.utils import column_or_1d
 
 from logitshape._arrays import Floats
 from logitshape.data.lazy import Partition, map_tables, read_partitions
 from logitshape.data.table import Table, is_lazy, read_table
-from logitshape.data.training import Outcome, read_outcome
+from logitshape.data.training import Outcome, read_outcome, read_training
 from logitshape.design.spec import describe_gaps
-from logitshape.errors import InputError, check_fraction
+from logitshape.errors import FitWarning, InputError, check_fraction, warn
 from logitshape.inference.equation import probabilities
 from logitshape.inference.fitted_model import FittedModel
 from logitshape.inference.summary import Summary
@@ -31,11 +32,24 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     threshold: float
     reference: Hashable
+    weighting: str
 
     def _reference(self, outcome: Outcome) -> Hashable:
         """Give the reference class. No probability depends on it, so a recoding may lose it."""
         # Any other threshold has to know which class is the event.
         return outcome.reference(self.reference) if self.threshold == 0.5 else self.reference
+
+    def _read_rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[Table, Outcome]:
+        """Read a training set in memory."""
+        if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
+            y = column_or_1d(y, warn=True)
+        return read_training(X, y, sample_weight, self.weighting)
+
+    def _finish(self, state: FittedModel) -> Self:
+        """Install a new fit, after warning about its problems."""
+        if problems := state.problems():
+            warn(" ".join(problems), FitWarning)
+        return self._install(state)
 
     def _install(self, state: FittedModel) -> Self:
         """Become the fitted model that `state` describes."""
@@ -50,6 +64,11 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if not hasattr(self, "_state"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
         return self._state
+
+    @property
+    def statistics_(self) -> pd.Series:
+        """The measures of the model as a whole."""
+        return self._fitted.statistics()
 
     def summary(self) -> Summary:
         """Give the whole read-out: text when printed, tables in a notebook."""

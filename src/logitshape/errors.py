@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from importlib.util import find_spec
 from numbers import Integral, Real
 from traceback import walk_stack
+from typing import Any
 
 _LIBRARIES = ("logitshape.", "sklearn.", "joblib.")
 
@@ -100,3 +101,9 @@ def require_extra(extra: str, *modules: str) -> None:
                 f"This feature needs {module}, which comes with the extra logitshape[{extra}]. "
                 f'Run pip install ".[{extra}]" in a clone, or pip install {" ".join(modules)}.'
             )
+
+
+def as_list(setting: Any) -> list[Any]:
+    """Give the members of a setting that may be one value or several."""
+    several = isinstance(setting, Iterable) and not isinstance(setting, str)
+    return list(setting) if several else [setting]

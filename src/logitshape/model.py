@@ -7,20 +7,16 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import column_or_1d
 
 from logitshape.classifier import Classifier
 from logitshape.data.codes import read_special
 from logitshape.data.lazy import lazy_layout
 from logitshape.data.table import Table, is_lazy
-from logitshape.data.training import read_training
 from logitshape.design.learning import CodingRules
 from logitshape.errors import (
-    FitWarning,
     ParameterError,
     check_choice,
     check_fraction,
-    warn,
 )
 from logitshape.inference.cases import Cases, cluster_labels, read_cases
 from logitshape.inference.equation import uncentring
@@ -150,18 +146,13 @@ class LogisticModel(Classifier):
         cases.warn_about_coded_terms()
         if self.covariance != "model" and (cases.sample.sampling or groups is not None):
             how = replace(how, robust=True)
-        state = fit_cases(cases, how)
-        if problems := state.problems():
-            warn(" ".join(problems), FitWarning)
-        return self._install(state)
+        return self._finish(fit_cases(cases, how))
 
     def _rules(self, table: Table) -> CodingRules:
         return CodingRules(self.missing, self.unknown, read_special(self.special, table))
 
     def _cases(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Cases:
-        if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
-            y = column_or_1d(y, warn=True)
-        table, outcome = read_training(X, y, sample_weight, self.weighting)
+        table, outcome = self._read_rows(X, y, sample_weight)
         cases = read_cases(table, outcome, self._reference(outcome), self._rules(table))
         if groups is None:
             return cases
@@ -215,11 +206,6 @@ class LogisticModel(Classifier):
     def covariance_(self) -> pd.DataFrame:
         """The covariance of the estimates."""
         return self._fitted.covariance()
-
-    @property
-    def statistics_(self) -> pd.Series:
-        """The measures of the model as a whole."""
-        return self._fitted.statistics()
 
     @property
     def predictor_tests_(self) -> pd.DataFrame:

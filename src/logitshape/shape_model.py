@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import column_or_1d
 
 from logitshape._arrays import Floats
 from logitshape.classifier import Classifier
@@ -15,11 +14,10 @@ from logitshape.data.codes import read_special
 from logitshape.data.lazy import lazy_layout
 from logitshape.data.schema import Schema
 from logitshape.data.table import Table, is_lazy
-from logitshape.data.training import read_training
 from logitshape.data.weights import Weighting
 from logitshape.design.groups import Tabled
 from logitshape.design.spec import DesignSpec
-from logitshape.errors import FitWarning, check_fraction, warn
+from logitshape.errors import check_fraction
 from logitshape.inference.cases import require_room
 from logitshape.inference.equation import probabilities
 from logitshape.inference.fitted_model import FittedModel, Method
@@ -28,11 +26,10 @@ from logitshape.inference.tables import count_tables
 from logitshape.inference.training_sets import HeldTraining, LazyTraining, Observed, Training
 from logitshape.metrics.predictions import Predictions, reference_first
 from logitshape.smoothing.bases import Component
-from logitshape.smoothing.partitioned import Blocks
 from logitshape.smoothing.planning import Plan, cell_positions, knots_allowed, learn_cells
 from logitshape.smoothing.search import search
-from logitshape.smoothing.stating import state
-from logitshape.smoothing.sums import Block, against_reference
+from logitshape.smoothing.stating import state_fit
+from logitshape.smoothing.sums import HeldRows, PartedRows, against_reference
 
 
 class ShapeModel(Classifier):
@@ -131,10 +128,7 @@ class ShapeModel(Classifier):
         """
         check_fraction("threshold", self.threshold, closed=True)
         check_fraction("confidence", self.confidence)
-        fitted = self._fit_training(*self._read_training(X, y, sample_weight))
-        if problems := fitted.problems():
-            warn(" ".join(problems), FitWarning)
-        return self._install(fitted)
+        return self._finish(self._fit_training(*self._read_training(X, y, sample_weight)))
 
     def _read_training(self, X: Any, y: Any, weights: Any) -> tuple[Training, tuple[Hashable, ...]]:
         """Give the training set, and its classes with the reference first."""
@@ -143,9 +137,7 @@ class ShapeModel(Classifier):
             binned = {j: special.get(j, ()) for j in range(len(layout.names))}
             training = LazyTraining.read((X, y, weights), self.weighting, binned)
             return training.evened(), reference_first(training.classes, self.reference)
-        if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
-            y = column_or_1d(y, warn=True)
-        table, outcome = read_training(X, y, weights, self.weighting)
+        table, outcome = self._read_rows(X, y, weights)
         return HeldTraining(table, outcome), reference_first(
             outcome.classes, self._reference(outcome)
         )
@@ -161,15 +153,15 @@ class ShapeModel(Classifier):
         require_room(design, len(classes) - 1)
         plan = Plan.of(groups, table, self.monotone, self.interactions)
         sample = training.sample(classes, np.empty(0))
-        blocks = training.parts.map(partial(_block, groups, classes, training.weighting))
-        rows = Blocks(blocks, sample.totals)
+        held = training.parts.map(partial(_held_rows, groups, classes, training.weighting))
+        rows = PartedRows(held, sample.totals)
         fit = search(rows, plan, verbose=self.verbose)
-        found = state(rows, plan, fit, sandwich=sampling)
+        found = state_fit(rows, plan, fit, sandwich=sampling)
         design, sample = (
             replace(design, groups=found.groups),
             replace(sample, means=found.equation.centre),
         )
-        predictions = blocks.map(partial(_predict, fit.components, fit.coef, classes))
+        predictions = held.map(partial(_predict, fit.components, fit.coef, classes))
         tables = count_tables(predictions, classes, float(self.threshold))
         return FittedModel(
             design=design,
@@ -178,7 +170,7 @@ class ShapeModel(Classifier):
             equation=found.equation,
             edf=found.edf,
             deviance=found.deviance,
-            null_deviance=-2 * float(sample.totals @ np.log(sample.totals / sample.totals.sum())),
+            null_deviance=sample.null_deviance(),
             converged=found.converged,
             confidence=float(self.confidence),
             profile=None,
@@ -211,28 +203,23 @@ class ShapeModel(Classifier):
         """Each event's average log-odds over the training rows."""
         return self._fitted.equation.coef[:, 0].copy()
 
-    @property
-    def statistics_(self) -> pd.Series:
-        """The measures of the model as a whole."""
-        return self._fitted.statistics()
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
 
-def _block(
+def _held_rows(
     groups: Sequence[Tabled], classes: Sequence[Hashable], weighting: Weighting, part: Observed
-) -> Block:
+) -> HeldRows:
     positions = cell_positions(groups, part.partition.table, part.outcome.rows)
     codes, weights = part.classes_and_weights(classes, weighting)
-    return Block(positions, codes, weights, len(classes), weighting.sampling)
+    return HeldRows(positions, codes, weights, len(classes), weighting.sampling)
 
 
 def _predict(
-    components: Sequence[Component], coef: Floats, classes: tuple[Hashable, ...], block: Block
+    components: Sequence[Component], coef: Floats, classes: tuple[Hashable, ...], held: HeldRows
 ) -> Predictions:
-    runs = (run.log_odds(components, coef) for run in block.runs(len(components)))
+    runs = (run.log_odds(components, coef) for run in held.runs(len(components)))
     log_odds = against_reference(len(classes)) @ np.hstack([coef[:0].T, *runs])
-    return Predictions(classes, block.codes, probabilities(log_odds), block.weights)
+    return Predictions(classes, held.codes, probabilities(log_odds), held.weights)

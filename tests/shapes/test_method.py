@@ -98,8 +98,12 @@ def fixed_problem(n_classes):
             for j, basis in zip(component.columns, component.bases, strict=True)
         )
         terms += [a * b for a in first for b in second[0]] if second else first
-    rows = sums.Block(positions, codes, rng.integers(1, 4, 400).astype(float), n_classes)
-    return rows, newton.Fit.null(rows.class_totals).with_components(components), np.array(terms)
+    rows = sums.HeldRows(positions, codes, rng.integers(1, 4, 400).astype(float), n_classes)
+    return (
+        rows,
+        newton.ShapeFit.null(rows.class_totals).with_components(components),
+        np.array(terms),
+    )
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -107,12 +111,12 @@ def test_fixed_variances_give_scikit_learns_ridge(n_classes, monkeypatch):
     monkeypatch.setattr(newton, "_TOLERANCE", 1e-12)
     monkeypatch.setattr(newton, "_SLIGHT", 0)
     rows, start, terms = fixed_problem(n_classes)
-    fit = newton.settle(rows, start, {}, learn=False)
+    fit = newton.find_mode(rows, start, {}, learn=False)
     # With several classes each has its own coefficients, and a difference has twice the variance.
     scaled = terms.T / np.sqrt(start.precision[start.events :: start.events])
     peer = LogisticRegression(C=1 if n_classes == 2 else 0.5, solver="newton-cg", tol=1e-12)
     peer.fit(scaled, rows.codes, rows.weights)
-    odds = np.exp(sums.contrasts(n_classes) @ (fit.coef[:1].T + fit.coef[1:].T @ terms))
+    odds = np.exp(sums.class_contrasts(n_classes) @ (fit.coef[:1].T + fit.coef[1:].T @ terms))
     assert_allclose((odds / odds.sum(axis=0)).T, peer.predict_proba(scaled), atol=1e-8)
 
 
@@ -120,7 +124,7 @@ def test_a_monotone_fit_is_the_constrained_optimum(monkeypatch):
     monkeypatch.setattr(newton, "_TOLERANCE", 1e-12)
     monkeypatch.setattr(newton, "_SLIGHT", 0)
     rows, start, terms = fixed_problem(2)
-    fit = newton.settle(rows, start, {0: Order(1, 6)}, learn=False)
+    fit = newton.find_mode(rows, start, {0: Order(1, 6)}, learn=False)
     terms, (main, _, pair) = np.vstack((np.ones(400), terms)), start.components
 
     def loss(coef):

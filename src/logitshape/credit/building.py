@@ -23,11 +23,12 @@ from logitshape.credit.parts import (
     take_rows,
 )
 from logitshape.data.table import Table, read_table
+from logitshape.data.values import sort_observed
 from logitshape.design.groups import Levels
 from logitshape.errors import DataWarning, InputError, ParameterError, check_count, listing, warn
 from logitshape.fitted import fitted
 from logitshape.inference.fitted_model import FittedModel
-from logitshape.inspection.features import observed, read_weights
+from logitshape.inspection.features import read_weights
 from logitshape.metrics.roc import Roc
 
 _PRICE = 5e-4  # a band has to recover this share of the variance of the score
@@ -170,7 +171,7 @@ class _Builder:
         # A line can put a few rows so far out that their squared errors would take all bands.
         for curve in self.curves:
             if np.ptp(curve) > (reach := -scale.slope * _REACH):
-                middle = observed(curve, weights * len(weights)).quantile(0.5)
+                middle = sort_observed(curve, weights * len(weights)).quantile(0.5)
                 curve.clip(middle - reach, middle + reach, out=curve)
         self.target = average + self.curves.sum(axis=0)
 

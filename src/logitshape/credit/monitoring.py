@@ -20,11 +20,12 @@ from logitshape.credit.parts import (
 from logitshape.data.codes import without_codes
 from logitshape.data.schema import unique_name
 from logitshape.data.table import Table
+from logitshape.data.values import sort_observed
 from logitshape.design.groups import Levels, plain_labels
 from logitshape.errors import DataWarning, InputError, counted, warn
 from logitshape.fitted import fitted
 from logitshape.inference.fitted_model import FittedModel
-from logitshape.inspection.features import observed, read_weights
+from logitshape.inspection.features import read_weights
 
 _DECILES = np.arange(1, 10) / 10
 
@@ -162,7 +163,7 @@ def _decile_bands(
     before: Floats, after: Floats, codes: tuple[float, ...], weights: Floats | None
 ) -> list[Ints]:
     """Give each value's band; one that ends at a decile includes it."""
-    sample = observed(without_codes(before, codes), weights)
+    sample = sort_observed(without_codes(before, codes), weights)
     deciles = sample.quantile(_DECILES) if len(sample.values) else np.empty(0)
     # A value that spans several deciles is a band by itself, or a flag could have only one band.
     tied = deciles[1:][deciles[1:] == deciles[:-1]]

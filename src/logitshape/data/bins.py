@@ -97,6 +97,9 @@ class Bins:
         return Rule(values, np.array(shares) * self.count)
 
 
+NO_BINS = Bins(np.empty(0), np.empty(0), np.empty(0))
+
+
 def all_exact(parts: Sequence[Bins]) -> bool:
     """Say whether these summaries are the values themselves."""
     return all(part.moments is None for part in parts)

@@ -12,17 +12,15 @@ import numpy as np
 import pandas as pd
 
 from logitshape._arrays import Floats
-from logitshape.data.bins import Bins
-from logitshape.data.codes import without_codes
+from logitshape.data.bins import NO_BINS, Bins
+from logitshape.data.codes import amounts
 from logitshape.data.labels import Labels
 from logitshape.data.ranks import condensed, in_bins, merge_bins
 from logitshape.data.table import Kind, Table, read_table
 from logitshape.data.training import Outcome, label_order
-from logitshape.data.values import SortedValues
 from logitshape.errors import InputError
 
 _MAX_LEVELS = 100_000
-_NO_BINS = Bins(np.empty(0), np.empty(0), np.empty(0))
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,7 @@ class ColumnCensus:
     counts: Mapping[Hashable, float]
     gaps: float = 0.0
     order: tuple[Hashable, ...] = ()
-    bins: Bins = field(default=_NO_BINS)
+    bins: Bins = field(default=NO_BINS)
 
     @classmethod
     def of_labels(cls, column: Table, j: int, labels: Labels, weights: Floats) -> "ColumnCensus":
@@ -63,7 +61,7 @@ class ColumnCensus:
         values = table.numbers(j)[outcome.rows]
         gaps = np.isnan(values)
         counts = {code: count for code in codes or () if (count := weights[values == code].sum())}
-        bins = _NO_BINS if codes is None else in_bins(amounts(table, j, outcome, codes))
+        bins = NO_BINS if codes is None else in_bins(amounts(values, outcome, codes))
         kind = None if gaps.all() else Kind.NUMBER
         return cls(table.names[j], kind, dict(counts.items()), weights[gaps].sum(), bins=bins)
 
@@ -106,12 +104,6 @@ class ColumnCensus:
         table = read_table(pd.Series(values, dtype=stated, name=self.name))
         one_class = Labels(np.zeros(len(values), dtype=np.int8), (0,))
         return table, Outcome("y", one_class, weights[: len(values)], 0, setting="frequency")
-
-
-def amounts(table: Table, j: int, outcome: Outcome, codes: tuple[float, ...]) -> SortedValues:
-    """Give the numbers of the rows that count, without gaps and codes."""
-    values = np.array(without_codes(table.numbers(j)[outcome.rows], codes))
-    return SortedValues.of(values, None if outcome.weights is None else outcome.row_weights())
 
 
 def _require_few(name: str, n_levels: int) -> None:

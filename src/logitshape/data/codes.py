@@ -1,7 +1,7 @@
 """Numbers that stand for something else, such as -999 for "not asked"."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
@@ -9,7 +9,9 @@ import numpy as np
 
 from logitshape._arrays import Floats
 from logitshape.data.table import Kind, Table
-from logitshape.errors import DataWarning, ParameterError, warn
+from logitshape.data.training import Outcome
+from logitshape.data.values import SortedValues
+from logitshape.errors import DataWarning, ParameterError, as_list, warn
 
 _CODE = re.compile(r"-[1-9]|-?(?:9+[6-9]|8{2,}|7{2,})(?:\.9+)?")
 _LEAST_REPEATS = 3
@@ -22,8 +24,7 @@ def read_special(special: Any, table: Table) -> dict[int, tuple[float, ...]]:
         raise ParameterError(f"special must be a dict such as {{'income': [-1]}}; got {special!r}.")
     found = {}
     for key, entry in (special or {}).items():
-        j, several = table.position(key), isinstance(entry, Iterable) and not isinstance(entry, str)
-        codes = list(entry) if several else [entry]
+        j, codes = table.position(key), as_list(entry)
         if not all(isinstance(code, Real) and np.isfinite(float(code)) for code in codes):
             raise ParameterError(f"special[{key!r}] must list finite numbers; got {entry!r}.")
         if table.kind(j) is not Kind.NUMBER:
@@ -83,3 +84,9 @@ def _far_codes(inwards: Floats, repeated: Any) -> list[float]:
         if (far and abs(code) > 9) or alone_below_zero:
             return list(inwards[:count][repeated[:count]])
     return []
+
+
+def amounts(values: Floats, outcome: Outcome, codes: tuple[float, ...]) -> SortedValues:
+    """Sort the `values` of the rows that count, without gaps and codes."""
+    weights = None if outcome.weights is None else outcome.row_weights()
+    return SortedValues.of(np.array(without_codes(values, codes)), weights)

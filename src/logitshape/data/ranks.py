@@ -13,7 +13,7 @@ from logitshape.data.bins import Bins, merge, reduce
 from logitshape.data.parts import Parts, Whole
 from logitshape.data.values import SortedValues
 
-Rule = Callable[[SortedValues], Floats]  # picks values by their ranks
+Picker = Callable[[SortedValues], Floats]  # picks values by their ranks
 _Span = tuple[int, float, float]  # a sample, and the ends of a run of its bins
 
 _BINS = 8192
@@ -39,7 +39,7 @@ def merge_each(parts: Sequence[list[Bins]], size: int = _BINS) -> list[Bins]:
     return [merge_bins(pieces, size) for pieces in zip(*parts, strict=True)]
 
 
-def pick(sample: Parts[SortedValues], rule: Rule) -> Floats:
+def pick(sample: Parts[SortedValues], rule: Picker) -> Floats:
     """Give what the `rule` picks from all parts together."""
     if isinstance(sample, Whole):
         return rule(sample.value)
@@ -75,7 +75,7 @@ def crowded(sample: SortedValues) -> Floats:
 
 
 def sharpen(
-    samples: Parts[Sequence[SortedValues]], summaries: Sequence[Bins], rule: Rule
+    samples: Parts[Sequence[SortedValues]], summaries: Sequence[Bins], rule: Picker
 ) -> list[Bins]:
     """Open each sample's bins until the `rule` picks from them what it would from the rows."""
     found = list(summaries)
@@ -90,7 +90,7 @@ def sharpen(
     return found
 
 
-def _unsure(bins: Bins, rule: Rule) -> list[tuple[float, float]]:
+def _unsure(bins: Bins, rule: Picker) -> list[tuple[float, float]]:
     """Give the ends of the runs to open: those around a pick with a wide bin at or beside it."""
     if not (wide := bins.low < bins.high).any():
         return []

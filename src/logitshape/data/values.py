@@ -99,3 +99,10 @@ def sort_by_class(column: Floats, outcome: Outcome) -> list[SortedValues]:
     """Split a column by class and sort each part."""
     pairs = zip(outcome.class_rows, outcome.class_weights, strict=True)
     return [SortedValues.of(column.take(rows), weights) for rows, weights in pairs]
+
+
+def sort_observed(values: Floats, weights: Floats | None) -> SortedValues:
+    """Sort a column's values, without its gaps and its rows of weight zero."""
+    if weights is None:
+        return SortedValues.of(values.copy())
+    return SortedValues.of(values[weights > 0], weights[weights > 0])

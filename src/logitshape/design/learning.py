@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from logitshape.data.codes import without_codes
+from logitshape.data.codes import amounts
 from logitshape.data.labels import numeric_text_message, spelling_variants
 from logitshape.data.schema import Schema
 from logitshape.data.table import Kind, Table
@@ -96,8 +96,7 @@ def _learn_numbers(table: Table, j: int, outcome: Outcome, rules: CodingRules) -
     if not (fills or codes):
         return Plain(j)
     values = table.numbers(j)[outcome.rows]
-    weights = None if outcome.weights is None else outcome.row_weights()
-    seen = SortedValues.of(np.array(without_codes(values, codes)), weights)
+    seen = amounts(values, outcome, codes)
     seen = seen if len(seen.values) else SortedValues(np.zeros(1))
     low, high, median = float(seen.values[0]), float(seen.values[-1]), float(seen.quantile(0.5))
     flagged = fills and bool(np.isnan(values).any())

@@ -59,6 +59,11 @@ class Sample:
     weighting: str = "auto"
     sampling: bool = False
 
+    def null_deviance(self, added: float = 0.0) -> float:
+        """Give the deviance of the classes' shares, with so many rows `added` to each."""
+        null = self.totals + added
+        return -2 * float(self.totals @ np.log(null / null.sum()))
+
 
 @dataclass(frozen=True)
 class FittedModel:

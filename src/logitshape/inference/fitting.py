@@ -60,8 +60,6 @@ def fit_cases(cases: Cases | LazyCases, how: Estimation) -> FittedModel:
             require_clusters(n_clusters := scores.n_clusters)
             equation = scores.sandwich(equation)
     tables = count_tables(predicted.map(itemgetter(1)), sample.classes, how.threshold)
-    # Firth's null model adds half a row to each class.
-    null = sample.totals + 0.5 * how.firth
     return FittedModel(
         design=cases.design,
         method=method,
@@ -69,7 +67,7 @@ def fit_cases(cases: Cases | LazyCases, how: Estimation) -> FittedModel:
         equation=equation,
         edf=edf,
         deviance=abs(2 * float(solution.log_likelihood)),
-        null_deviance=-2 * float(sample.totals @ np.log(null / null.sum())),
+        null_deviance=sample.null_deviance(0.5 * how.firth),  # Firth adds half a row to each class
         converged=bool(solution.converged),
         confidence=how.confidence,
         profile=profile,

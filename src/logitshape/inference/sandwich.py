@@ -68,11 +68,3 @@ class Scores(NamedTuple):
         values, vectors = np.linalg.eigh(meat.T @ meat * count / (count - 1) if count else meat)
         values[values < 1e-12 * values[-1]] = 0.0
         return replace(equation, factor=equation.factor @ (vectors * np.sqrt(values)))
-
-
-def with_sandwich(
-    equation: Equation, problem: Problem, proba: Floats, *, sampling: bool, clusters: Ints | None
-) -> Equation:
-    """Give an equation the sandwich's covariance, from rows in memory."""
-    numbered = None if clusters is None else (clusters, range(clusters.max() + 1))
-    return Scores.of(equation, problem, proba, sampling, numbered).sandwich(equation)

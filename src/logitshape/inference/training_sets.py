@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from logitshape._arrays import Floats, Ints
-from logitshape.data.census import ColumnCensus, amounts
+from logitshape.data.census import ColumnCensus
+from logitshape.data.codes import amounts
 from logitshape.data.labels import Labels
 from logitshape.data.lazy import Partition, lazy_layout, read_partitions
 from logitshape.data.parts import Partitions, Whole
-from logitshape.data.ranks import Rule, crowded, evened, sharpen
+from logitshape.data.ranks import Picker, crowded, evened, sharpen
 from logitshape.data.table import Kind, Table, read_table, read_vector
 from logitshape.data.training import (
     Outcome,
@@ -143,7 +144,7 @@ class LazyTraining:
         with_gaps = self.census.y.kind is Kind.NUMBER and self.census.tally[2]
         return tuple(map(int, levels) if with_gaps else levels)
 
-    def exact_at(self, rule: Rule) -> "LazyTraining":
+    def exact_at(self, rule: Picker) -> "LazyTraining":
         """Make the bins so fine that the `rule` picks what it would from the rows."""
         columns = list(self.census.columns)
         binned = {j: codes for j, codes in self.binned.items() if len(columns[j].bins.low)}
@@ -214,5 +215,6 @@ def _merged(parts: Sequence[Census]) -> Census:
 
 
 def _amounts(binned: Codes, weighting: Weighting, part: Observed) -> Sequence[SortedValues]:
-    found = (amounts(part.partition.table, j, part.outcome, codes) for j, codes in binned.items())
+    table, outcome = part.partition.table, part.outcome
+    found = (amounts(table.numbers(j)[outcome.rows], outcome, c) for j, c in binned.items())
     return [replace(each, weights=weighting.counts(each.row_weights)) for each in found]

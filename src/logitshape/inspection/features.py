@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from logitshape._arrays import Floats, Ints
-from logitshape.data.codes import code_text, without_codes
+from logitshape.data.codes import amounts, code_text
 from logitshape.data.table import Kind, Table
 from logitshape.data.training import Outcome, read_outcome
 from logitshape.data.values import SortedValues
@@ -37,13 +37,6 @@ def read_rows(table: Table, y: Any, sample_weight: Any, weighting: str) -> Outco
 def read_weights(table: Table, sample_weight: Any, weighting: str = "auto") -> Floats | None:
     """Read weights for rows that come with no outcome."""
     return read_rows(table, None, sample_weight, weighting).weights
-
-
-def observed(values: Floats, weights: Floats | None) -> SortedValues:
-    """Sort a column's values, without its gaps and its rows of weight zero."""
-    if weights is None:
-        return SortedValues.of(values.copy())
-    return SortedValues.of(values[weights > 0], weights[weights > 0])
 
 
 @dataclass(frozen=True)
@@ -72,21 +65,17 @@ class Feature:
     ) -> "Feature":
         """Describe column `j` in the rows that count. Any `known` levels are the only ones."""
         name, kind = table.names[j], table.kind(j)
-        weights = None if outcome.weights is None else outcome.row_weights()
         if kind is Kind.NUMBER:
             values = table.numbers(j)[outcome.rows]
-            apart = [code for code in codes if code in values] + [np.nan] * int(
-                pd.isna(values).any()
-            )
-            return cls(
-                name, kind, observed(without_codes(values, codes), weights).distinct(), (*apart,)
-            )
+            gap = [np.nan] * int(np.isnan(values).any())
+            apart = (*(code for code in codes if code in values), *gap)
+            return cls(name, kind, amounts(values, outcome, codes).distinct(), apart)
         if kind is Kind.OTHER:
             return cls(name, kind, SortedValues(np.empty(0)), (), (), np.zeros(1, dtype=int))
         labels = table.labels(j).at(outcome.rows)
         rows = np.full(len(labels.levels) + 1, -1)
         rows[labels.codes] = np.arange(table.n_rows)[outcome.rows]
-        counts = np.bincount(labels.codes + 1, weights, len(rows))[1:]
+        counts = np.bincount(labels.codes + 1, outcome.row_weights(), len(rows))[1:]
         kept = [
             i for i, v in enumerate(labels.levels) if not known or v in known or str(v) in known
         ]

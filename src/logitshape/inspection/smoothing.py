@@ -8,7 +8,7 @@ from scipy.special import expit
 from logitshape._arrays import Floats
 from logitshape.data.values import SortedValues
 from logitshape.inference.fitting import fit_equation
-from logitshape.inference.sandwich import with_sandwich
+from logitshape.inference.sandwich import Scores
 from logitshape.metrics.distributions import critical_z
 from logitshape.metrics.predictions import Predictions
 from logitshape.solver.problem import Problem
@@ -54,7 +54,7 @@ def calibration_curve(predictions: Predictions) -> CalibrationCurve | None:
         return None
     if finite.sampling:
         proba = equation.probabilities(terms)
-        equation = with_sandwich(equation, problem, proba, sampling=True, clusters=None)
+        equation = Scores.of(equation, problem, proba, True, None).sandwich(equation)
     (value,), (error,) = equation.at(at)
     margin = critical_z(0.95) * error
     return CalibrationCurve(*expit([grid, value, value - margin, value + margin]))

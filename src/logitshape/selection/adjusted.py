@@ -19,7 +19,7 @@ from logitshape.selection.results import DROPPED, Selection
 from logitshape.selection.screening import Screen
 from logitshape.selection.search import read_column, reference_position
 from logitshape.selection.settings import Settings
-from logitshape.selection.surroundings import Design, PresentFit, Rivals, Surroundings
+from logitshape.selection.surroundings import PresentFit, PresentTerms, Rivals, Surroundings
 from logitshape.selection.trials import Trial, pooled
 from logitshape.selection.whole_rows import Terms, class_pairs, column_terms
 from logitshape.solver.threads import one_blas_thread
@@ -41,7 +41,7 @@ class _Search:
         self.columns, self.settings = columns, settings
         self.chosen = dict.fromkeys(columns, "identity")
         self.terms_of = partial(column_terms, table, outcome=outcome, settings=settings)
-        self.design = Design({j: self.terms_of(j) for j in columns}, settings.interactions)
+        self.design = PresentTerms({j: self.terms_of(j) for j in columns}, settings.interactions)
         self.values = {
             j: without_codes(table.floats(j)[outcome.rows], column.codes)
             for j, column in columns.items()

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from logitshape.data.bins import Bins, merge, reduce, side_by_side
+from logitshape.data.bins import NO_BINS, Bins, merge, reduce, side_by_side
 from logitshape.data.codes import warn_about_codes
 from logitshape.data.profile import Profile
+from logitshape.data.ranks import merge_bins
 from logitshape.data.table import Kind, Table, read_table
 from logitshape.data.training import (
     Outcome,
@@ -32,8 +33,6 @@ from logitshape.selection.settings import Settings
 
 CHUNK_BINS = 4096
 
-_NOTHING = Bins(np.empty(0), np.empty(0), np.empty(0))
-
 
 @dataclass(frozen=True)
 class ColumnSummary:
@@ -51,7 +50,7 @@ class ColumnSummary:
 
     def of_class(self, label: Hashable) -> Bins:
         """Give the bins of all of a class's rows."""
-        parts = [held.get(label, _NOTHING) for held in (self.coarse, self.bins)]
+        parts = [held.get(label, NO_BINS) for held in (self.coarse, self.bins)]
         if not len(parts[0].low) or not len(parts[1].low):
             return max(parts, key=lambda part: len(part.low))
         return merge(parts, CHUNK_BINS) if parts[0].moments is None else _interleave(parts)
@@ -181,7 +180,7 @@ def _combine_column(pieces: Sequence[ColumnSummary], size: int) -> ColumnSummary
             f"Column {name!r} is numeric in one chunk, but in another {reason}. "
             "Keep its type, and the columns setting, the same for every chunk."
         )
-    merged = {c: merge(held, size) if len(held) > 1 else held[0] for c, held in by_class.items()}
+    merged = {c: merge_bins(held, size) for c, held in by_class.items()}
     return ColumnSummary(name, merged, sum(piece.n_missing for piece in pieces), reason, coarse)
 
 
@@ -220,7 +219,7 @@ def search_summary(
 def stand_in(summary: TableSummary, j: int) -> tuple[Table, int, Outcome]:
     """Give a table of one column, with weights, that stands for the numbers in column `j`."""
     held = summary.columns[j]
-    parts = [_NOTHING, *held.bins.values(), *held.coarse.values()]
+    parts = [NO_BINS, *held.bins.values(), *held.coarse.values()]
     values, counts = np.hstack(
         [*((part.high, part.count) for part in parts), [[np.nan], [held.n_missing]]]
     )
@@ -249,7 +248,7 @@ def refuse_strays(summary: TableSummary) -> None:
 def warn_about_coded_bins(summary: TableSummary) -> None:
     """Warn about the columns that seem to hold a code, such as -999."""
     for column in summary.columns:
-        parts = [_NOTHING, *column.bins.values(), *column.coarse.values()]
+        parts = [NO_BINS, *column.bins.values(), *column.coarse.values()]
         values, counts = np.hstack([(part.low, part.count) for part in parts])
         warn_about_codes(column.name, values, counts * summary.weighting.scale)
 

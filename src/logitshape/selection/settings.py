@@ -1,6 +1,6 @@
 """The selector's parameters, checked and resolved against the columns."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -12,7 +12,7 @@ from logitshape.backends.protocol import Backend
 from logitshape.data.codes import read_special
 from logitshape.data.table import Table
 from logitshape.design.shape import RANGE_RULES
-from logitshape.errors import ParameterError, check_choice, check_fraction
+from logitshape.errors import ParameterError, as_list, check_choice, check_fraction
 from logitshape.selection.criteria import Criterion, criterion_named
 from logitshape.transforms.catalog import PRESETS, resolve_candidates
 from logitshape.transforms.transform import Transform
@@ -102,8 +102,7 @@ def _positions(columns: Any, table: Table) -> frozenset[int] | None:
         return None
     if callable(columns):
         columns = columns(table.native)
-    several = isinstance(columns, Iterable) and not isinstance(columns, str)
-    wanted = list(columns) if several else [columns]
+    wanted = as_list(columns)
     if wanted and all(isinstance(entry, bool | np.bool_) for entry in wanted):
         if len(wanted) != len(table.names):
             raise ParameterError(

@@ -18,7 +18,7 @@ from logitshape.solver.solve import solve
 
 
 @dataclass(frozen=True)
-class Design:
+class PresentTerms:
     """Each column's terms, and the pairs of columns that interact."""
 
     columns: dict[int, Terms]
@@ -61,18 +61,18 @@ class PresentFit:
     direction in which the `separating` columns take part.
     """
 
-    def __init__(self, pair: ClassPair, design: Design) -> None:
+    def __init__(self, pair: ClassPair, design: PresentTerms) -> None:
         self.pair = pair
         self._expansion: Expansion | None
         self._solve(design)
 
-    def _solve(self, design: Design) -> None:
+    def _solve(self, design: PresentTerms) -> None:
         self.design, self._expansion = design, None
         self.uncertain, self.margins, moves = _fit_afresh(self.pair, design.terms())
         moves = np.append(False, moves)
         self.separating = {j for key, s in design.slices.items() if moves[s].any() for j in key}
 
-    def adopt(self, design: Design, place: "Surroundings", trial: Trial) -> None:
+    def adopt(self, design: PresentTerms, place: "Surroundings", trial: Trial) -> None:
         """Go on to a design in which the column of a `place` has the terms of a trial."""
         if (
             trial.margins is None
@@ -126,7 +126,7 @@ class Surroundings:
     With no `expansion`, they predict every row exactly.
     """
 
-    design: Design
+    design: PresentTerms
     column: int
     kept: Mask
     pair: ClassPair

@@ -19,7 +19,7 @@ _RANK_SHARE = 0.6  # between rank and value, neither a long tail nor a crowd tak
 _FLAG_IN_PAIR = 0.7  # a flag then moves its rows about as far as the first wave does
 
 
-class Kind(Enum):
+class BlockKind(Enum):
     """Blocks of one kind learn from each other how large their effects tend to be."""
 
     TREND = auto()
@@ -38,7 +38,7 @@ class Axis:
     """
 
     shares: Floats
-    blocks: tuple[tuple[Kind, Floats], ...]
+    blocks: tuple[tuple[BlockKind, Floats], ...]
     sides: Floats
     fixed_sides: int
     sides_per_step: int
@@ -57,7 +57,7 @@ class Component:
 
     columns: tuple[int, ...]
     bases: tuple[Floats, ...]
-    blocks: tuple[tuple[Kind, int], ...]
+    blocks: tuple[tuple[BlockKind, int], ...]
 
     @classmethod
     def main(cls, column: int, axis: Axis) -> "Component":
@@ -69,7 +69,7 @@ class Component:
     def pair(cls, columns: tuple[int, ...], axes: list[Axis], resolution: int) -> "Component":
         """Give what two columns do together, beyond their own effects."""
         first, second = (axes[j].side(resolution) for j in columns)
-        return cls(columns, (first, second), ((Kind.PAIR, len(first) * len(second)),))
+        return cls(columns, (first, second), ((BlockKind.PAIR, len(first) * len(second)),))
 
     @cached_property
     def size(self) -> int:
@@ -84,7 +84,7 @@ class Component:
         return np.asarray(first.T @ coef.T.reshape(-1, len(first), len(second)) @ second)
 
 
-def place_knots(distinct: SortedValues, count: int) -> Floats:
+def choose_knots(distinct: SortedValues, count: int) -> Floats:
     """Choose up to `count` of a column's distinct values, at even quantiles and in the tails."""
     values = distinct.values
     if len(values) <= 2:
@@ -105,7 +105,7 @@ def numeric_axis(knots: Floats, shares: Floats) -> Axis:
     """Give a trend and bends over the knots, and a block of its own to each code and the gap."""
     count = len(knots)
     flags = _flags(shares)[max(count, 1) :]
-    blocks, sides = [(Kind.FLAG, flag[None]) for flag in flags], list(_FLAG_IN_PAIR * flags)
+    blocks, sides = [(BlockKind.FLAG, flag[None]) for flag in flags], list(_FLAG_IN_PAIR * flags)
     if count > 1:
         on_knots = shares[:count] / shares[:count].sum()
 
@@ -122,11 +122,11 @@ def numeric_axis(knots: Floats, shares: Floats) -> Axis:
         # A line takes the place of the first wave, at its size, so that a plain product fits.
         sides += list(curves(np.vstack((2.5 * position, (waves / frequency)[1:]))))
         trends = [curves(linear), curves(rank)][: count - 1]
-        blocks.append((Kind.TREND, _scaled(np.vstack(trends), shares)))
+        blocks.append((BlockKind.TREND, _scaled(np.vstack(trends), shares)))
         if count > 2:
             bends, trend = curves((waves / frequency**_DECAY)[:-1]), curves(position)
             bends -= (bends * shares) @ trend.T * trend
-            blocks.append((Kind.BENDS, _scaled(bends, shares)))
+            blocks.append((BlockKind.BENDS, _scaled(bends, shares)))
     return Axis(shares, tuple(blocks), np.reshape(sides, (-1, len(shares))), len(flags), 1)
 
 
@@ -135,9 +135,9 @@ def label_axis(shares: Floats) -> Axis:
     commonest = np.argsort(-shares.round(12), kind="stable")
     if len(shares) <= 2:
         basis = _scaled(np.eye(len(shares))[1:], shares)
-        return Axis(shares, ((Kind.TREND, basis),) * len(basis), basis, 0, 2)
+        return Axis(shares, ((BlockKind.TREND, basis),) * len(basis), basis, 0, 2)
     basis = _scaled(np.eye(len(shares))[commonest], shares)
-    return Axis(shares, ((Kind.LEVELS, basis),), basis, 0, 2)
+    return Axis(shares, ((BlockKind.LEVELS, basis),), basis, 0, 2)
 
 
 def _scaled(basis: Floats, shares: Floats) -> Floats:

@@ -12,15 +12,21 @@ import numpy as np
 from scipy.linalg import cholesky, lapack
 
 from logitshape._arrays import Floats
-from logitshape.smoothing.bases import Kind
+from logitshape.smoothing.bases import BlockKind
 
 _STEP = 0.5
 LOG_VARIANCES = np.arange(-13, 6 + _STEP, _STEP)
 _VARIANCES = np.exp(LOG_VARIANCES)
 
 # The log variance that is typical of a kind before any data, and how unsure that is.
-TYPICAL = {Kind.TREND: -2.5, Kind.LEVELS: -3.0, Kind.BENDS: -4.0, Kind.PAIR: -3.0, Kind.FLAG: -3.0}
-_DOUBT = 2.0
+TYPICAL = {
+    BlockKind.TREND: -2.5,
+    BlockKind.LEVELS: -3.0,
+    BlockKind.BENDS: -4.0,
+    BlockKind.PAIR: -3.0,
+    BlockKind.FLAG: -3.0,
+}
+_PRIOR_SD = 2.0
 _SPREAD = 1.5  # of the blocks' log variances around that of their kind
 _GENEROUS = 0.8  # the quantile at which bands cover about as often as they say
 
@@ -70,11 +76,12 @@ class Evidence(NamedTuple):
         """Give the log Bayes factor, averaged over the sizes that a pair may have."""
         top = self.log_factor.max()
         return float(
-            top + np.log(_normal(TYPICAL[Kind.PAIR], _DOUBT) @ np.exp(self.log_factor - top))
+            top
+            + np.log(_normal(TYPICAL[BlockKind.PAIR], _PRIOR_SD) @ np.exp(self.log_factor - top))
         )
 
 
-def variance_posteriors(kinds: Sequence[Kind], evidence: Sequence[Evidence]) -> Floats:
+def variance_posteriors(kinds: Sequence[BlockKind], evidence: Sequence[Evidence]) -> Floats:
     """Give each block's probabilities over the grid, in shape (blocks, variances)."""
     weights = _relative(np.reshape([each.log_factor for each in evidence], (-1, len(_VARIANCES))))
     around = _normal(LOG_VARIANCES[:, None], _SPREAD)
@@ -82,12 +89,12 @@ def variance_posteriors(kinds: Sequence[Kind], evidence: Sequence[Evidence]) -> 
         members = [other is kind for other in kinds]
         # What each block says of its kind's typical variance; it is judged by what the others say.
         votes = np.log(weights[members] @ around.T)
-        others = np.log(_normal(TYPICAL[kind], _DOUBT)) + votes.sum(axis=0) - votes
+        others = np.log(_normal(TYPICAL[kind], _PRIOR_SD)) + votes.sum(axis=0) - votes
         weights[members] *= _relative(others) @ around
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 
-def fitting_variances(kinds: Sequence[Kind], evidence: Sequence[Evidence]) -> Floats:
+def fitting_variances(kinds: Sequence[BlockKind], evidence: Sequence[Evidence]) -> Floats:
     """Give each block the one variance that fits as the average over all variances does.
 
     The single best variance is often zero or far too large; the average is neither.
@@ -98,7 +105,7 @@ def fitting_variances(kinds: Sequence[Kind], evidence: Sequence[Evidence]) -> Fl
     return np.exp([np.interp(weights @ gain, gain, LOG_VARIANCES) for weights, gain in pairs])
 
 
-def generous_variances(kinds: Sequence[Kind], evidence: Sequence[Evidence]) -> Floats:
+def generous_variances(kinds: Sequence[BlockKind], evidence: Sequence[Evidence]) -> Floats:
     """Give each block a variance near the top of what is plausible, which its bands allow for."""
     below = np.cumsum(variance_posteriors(kinds, evidence), axis=1)
     return np.exp([np.interp(_GENEROUS, shares, LOG_VARIANCES + _STEP / 2) for shares in below])

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from logitshape._arrays import Floats
-from logitshape.smoothing.bases import Component, Kind
+from logitshape.smoothing.bases import BlockKind, Component
 from logitshape.smoothing.evidence import TYPICAL, Evidence, Posterior, fitting_variances
 from logitshape.smoothing.monotone import Constraints, Order
-from logitshape.smoothing.sums import Rows, contrasts, derivatives, slices
+from logitshape.smoothing.sums import TrainingRows, class_contrasts, derivatives, slices
 from logitshape.solver.newton import Derivatives, Objective, maximize
 
 _MAX_STEPS = 40
@@ -30,10 +30,10 @@ class Normal(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Fit:
+class ShapeFit:
     """Components with `coef` in shape (1 + terms, events), and a prior variance for each block.
 
-    Once it is settled, `normal` stands for the likelihood around it.
+    At the mode, `normal` stands for the likelihood around it.
     """
 
     components: tuple[Component, ...]
@@ -43,12 +43,12 @@ class Fit:
     converged: bool = False
 
     @classmethod
-    def null(cls, class_totals: Floats) -> "Fit":
+    def null(cls, class_totals: Floats) -> "ShapeFit":
         """Give the fit that knows only the classes' shares."""
-        intercept = 2 * np.log(class_totals) @ contrasts(len(class_totals))
+        intercept = 2 * np.log(class_totals) @ class_contrasts(len(class_totals))
         return cls((), intercept[None], np.empty(0))
 
-    def with_components(self, components: Sequence[Component]) -> "Fit":
+    def with_components(self, components: Sequence[Component]) -> "ShapeFit":
         """Keep what is known of these components, and start the new ones from no effect."""
         coef = dict(
             zip(self.components, (self.coef[s] for s in slices(self.components)), strict=True)
@@ -56,7 +56,7 @@ class Fit:
         slopes = [coef.get(each, np.zeros((each.size, self.events))) for each in components]
         known = dict(zip(_block_keys(self.components), self.variances, strict=True))
         variances = [known.get(key, np.exp(TYPICAL[key[1]])) for key in _block_keys(components)]
-        return Fit(tuple(components), np.vstack((self.coef[:1], *slopes)), np.array(variances))
+        return ShapeFit(tuple(components), np.vstack((self.coef[:1], *slopes)), np.array(variances))
 
     @property
     def events(self) -> int:
@@ -64,7 +64,7 @@ class Fit:
         return int(self.coef.shape[1])
 
     @cached_property
-    def blocks(self) -> list[tuple[Kind, slice]]:
+    def blocks(self) -> list[tuple[BlockKind, slice]]:
         """Each block's kind, and its place among the flattened coefficients."""
         blocks = [block for component in self.components for block in component.blocks]
         ends = (self.events * np.cumsum([1, *(size for _, size in blocks)])).tolist()
@@ -82,14 +82,14 @@ class Fit:
         assert self.normal is not None
         return Posterior.of(*self.normal, self.precision)
 
-    def evidence(self) -> tuple[list[Kind], list[Evidence]]:
+    def evidence(self) -> tuple[list[BlockKind], list[Evidence]]:
         """Give each block's kind, and what the data say of its variance."""
         pairs = zip(self.blocks, self.variances, strict=True)
         evidence = [self.posterior.evidence(part, variance) for (_, part), variance in pairs]
         return [kind for kind, _ in self.blocks], evidence
 
 
-def _block_keys(components: Sequence[Component]) -> list[tuple[Component, Kind, int]]:
+def _block_keys(components: Sequence[Component]) -> list[tuple[Component, BlockKind, int]]:
     return [(each, kind, b) for each in components for b, (kind, _) in enumerate(each.blocks)]
 
 
@@ -97,8 +97,8 @@ def _block_keys(components: Sequence[Component]) -> list[tuple[Component, Kind, 
 class _Penalised(Objective):
     """The log posterior under a fit's variances. It keeps the sums of its `last` pass."""
 
-    rows: Rows
-    fit: Fit
+    rows: TrainingRows
+    fit: ShapeFit
 
     def derivatives(self, coef: Floats) -> Derivatives:
         at = coef.reshape(self.fit.coef.shape)
@@ -109,7 +109,9 @@ class _Penalised(Objective):
         return unpenalised.penalised(coef, np.diag(self.fit.precision))
 
 
-def settle(rows: Rows, fit: Fit, orders: Mapping[int, Order], *, learn: bool = True) -> Fit:
+def find_mode(
+    rows: TrainingRows, fit: ShapeFit, orders: Mapping[int, Order], *, learn: bool = True
+) -> ShapeFit:
     """Find the posterior mode, and unless told not to `learn` them, the variances."""
     guess, safe = fit.coef.reshape(1, -1), None
     constraints = Constraints(fit.components, orders, fit.coef.shape)

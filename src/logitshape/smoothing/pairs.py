@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from logitshape._arrays import Floats
-from logitshape.smoothing.bases import Axis, Component, Kind
+from logitshape.smoothing.bases import Axis, BlockKind, Component
 from logitshape.smoothing.evidence import Evidence, Posterior
-from logitshape.smoothing.newton import Fit
-from logitshape.smoothing.sums import Block, Rows, derivatives, slices
+from logitshape.smoothing.newton import ShapeFit
+from logitshape.smoothing.sums import HeldRows, TrainingRows, derivatives, slices
 
 COARSE, FINE = 3, 8  # curves on each side of a pair
 _CANDIDATES = 24
@@ -23,18 +23,20 @@ _ALLOWANCE = 0.5
 _EMPIRICAL = 0.5
 
 
-def revised(rows: Rows, fit: Fit, axes: list[Axis]) -> tuple[Component, ...]:
+def revised(rows: TrainingRows, fit: ShapeFit, axes: list[Axis]) -> tuple[Component, ...]:
     """Give a fit's components, with the pairs that the evidence adds or no longer favours."""
     pairs = [component for component in fit.components if len(component.columns) == 2]
     kinds, evidence = fit.evidence()
-    of_pairs = (each for kind, each in zip(kinds, evidence, strict=True) if kind is Kind.PAIR)
+    of_pairs = (each for kind, each in zip(kinds, evidence, strict=True) if kind is BlockKind.PAIR)
     lapsed = [pair for pair, each in zip(pairs, of_pairs, strict=True) if each.for_pair() < 0]
     room = _MOST_COEFFICIENTS // fit.events - sum(pair.size for pair in pairs)
     kept = (component for component in fit.components if component not in lapsed)
     return (*kept, *_new_pairs(rows, fit, axes, len(pairs), room))
 
 
-def _new_pairs(rows: Rows, fit: Fit, axes: list[Axis], taken: int, room: int) -> list[Component]:
+def _new_pairs(
+    rows: TrainingRows, fit: ShapeFit, axes: list[Axis], taken: int, room: int
+) -> list[Component]:
     """Accept candidates, the strongest first, while the evidence and the `room` for terms last."""
     candidates = [Component.pair(columns, axes, COARSE) for columns in _screen(rows, fit, axes)]
     if not candidates:
@@ -74,7 +76,9 @@ def _evidence(information: Floats, score: Floats) -> Evidence:
     return Evidence.of(values, score @ directions)
 
 
-def _beyond(rows: Rows, fit: Fit, candidates: Sequence[Component]) -> tuple[Floats, Floats]:
+def _beyond(
+    rows: TrainingRows, fit: ShapeFit, candidates: Sequence[Component]
+) -> tuple[Floats, Floats]:
     """Give the candidates' information and score, less what the fitted terms can stand in for."""
     wider = fit.with_components([*fit.components, *candidates])
     _, gradient, information = rows.total(
@@ -88,7 +92,7 @@ def _beyond(rows: Rows, fit: Fit, candidates: Sequence[Component]) -> tuple[Floa
     return information[new, new] - shared @ shared.T, score
 
 
-def _screen(rows: Rows, fit: Fit, axes: list[Axis]) -> list[tuple[int, ...]]:
+def _screen(rows: TrainingRows, fit: ShapeFit, axes: list[Axis]) -> list[tuple[int, ...]]:
     """Rank all pairs by a rough evidence, which takes each of their products on its own."""
     sides = {j: side for j, axis in enumerate(axes) if len(side := axis.side(COARSE))}
     if len(sides) < 2:
@@ -108,11 +112,11 @@ def _screen(rows: Rows, fit: Fit, axes: list[Axis]) -> list[tuple[int, ...]]:
     return [columns for columns in ranked if columns not in known][:_CANDIDATES]
 
 
-def _product_sums(block: Block, fit: Fit, sides: dict[int, Floats]) -> tuple[Floats, Floats]:
+def _product_sums(held: HeldRows, fit: ShapeFit, sides: dict[int, Floats]) -> tuple[Floats, Floats]:
     """Give the score and the information of every product of two sides' curves, by event."""
     size = sum(map(len, sides.values()))
     score, information = np.zeros((2, fit.events, size, size))
-    for run in block.runs(2 * size):
+    for run in held.runs(2 * size):
         _, residuals, covariance = run.fit_at(run.log_odds(fit.components, fit.coef))
         curves = np.vstack([run.curves(j, side) for j, side in sides.items()])
         working = np.abs(run.curvature(residuals, covariance, _EMPIRICAL).diagonal().T)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from logitshape._arrays import Floats, Ints
-from logitshape.data.codes import looks_like_code, warn_about_codes, without_codes
+from logitshape.data.codes import amounts, looks_like_code, warn_about_codes
 from logitshape.data.table import Kind, Table
 from logitshape.data.training import Outcome
 from logitshape.data.values import SortedValues
@@ -17,7 +17,7 @@ from logitshape.design.groups import Levels, Rows, Tabled
 from logitshape.design.knots import Knots
 from logitshape.design.learning import CodingRules, learn_group
 from logitshape.errors import InputError, ParameterError
-from logitshape.smoothing.bases import Axis, label_axis, numeric_axis, place_knots
+from logitshape.smoothing.bases import Axis, choose_knots, label_axis, numeric_axis
 from logitshape.smoothing.monotone import Order
 
 MOST_KNOTS = 23
@@ -62,11 +62,10 @@ def learn_cells(
         assert isinstance(group, Levels)
         return group
     values, weights = table.numbers(j)[outcome.rows], outcome.row_weights()
-    amounts = np.array(without_codes(values, codes))
-    seen = SortedValues.of(amounts, None if outcome.weights is None else weights).distinct()
+    seen = amounts(values, outcome, codes).distinct()
     if any(map(looks_like_code, [*seen.values[:1], *seen.values[-1:]])):
         warn_about_codes(table.names[j], seen.values, seen.row_weights)
-    knots, gaps = place_knots(seen, n_knots), np.isnan(values)
+    knots, gaps = choose_knots(seen, n_knots), np.isnan(values)
     if len(knots) and float(knots[-1]) - float(knots[0]) == np.inf:
         raise InputError(
             f"Column {table.names[j]!r} runs from {knots[0]:.3g} to {knots[-1]:.3g}, a distance "

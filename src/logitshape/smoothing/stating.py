@@ -12,9 +12,9 @@ from logitshape.design.knots import Blend
 from logitshape.inference.equation import Equation
 from logitshape.smoothing.bases import Component
 from logitshape.smoothing.evidence import generous_variances
-from logitshape.smoothing.newton import Fit
+from logitshape.smoothing.newton import ShapeFit
 from logitshape.smoothing.planning import Plan
-from logitshape.smoothing.sums import Block, Rows, against_reference, derivatives, slices
+from logitshape.smoothing.sums import HeldRows, TrainingRows, against_reference, derivatives, slices
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Statement:
     converged: bool
 
 
-def state(rows: Rows, plan: Plan, fit: Fit, *, sandwich: bool) -> Statement:
+def state_fit(rows: TrainingRows, plan: Plan, fit: ShapeFit, *, sandwich: bool) -> Statement:
     """Sum up a fit, with one more pass over the rows, and another for a `sandwich`."""
     total, parts = rows.class_totals.sum(), slices(fit.components)
     log_likelihood, sums, squares = rows.total(partial(_moments, fit=fit))
@@ -78,22 +78,22 @@ def _blend(source: Tabled, basis: Floats) -> Blend:
     return Blend(source, tuple(map(tuple, curves.tolist())))
 
 
-def _moments(block: Block, fit: Fit) -> tuple[Floats, Floats, Floats]:
+def _moments(held: HeldRows, fit: ShapeFit) -> tuple[Floats, Floats, Floats]:
     """Give the log-likelihood, the terms' sums, and each component's sum of squared log-odds."""
     value, sums, squares = np.zeros(1), np.zeros(len(fit.coef)), np.zeros(len(fit.components))
     pairs = [component for component in fit.components if len(component.columns) == 2]
-    for run in block.runs(len(fit.components) + sum(pair.size for pair in pairs)):
+    for run in held.runs(len(fit.components) + sum(pair.size for pair in pairs)):
         effects = np.array(list(run.effects(fit.components, fit.coef)))
         value += run.fit_at(fit.coef[:1].T + effects.sum(axis=0))[0]
         squares += (effects**2 @ run.weights).sum(axis=1)
         # The pairs come last, and the columns' own curves are centred already.
         products = run.terms(pairs)[1:] @ run.weights
         sums[len(sums) - len(products) :] += products
-    sums[0] = block.weights.sum()
+    sums[0] = held.weights.sum()
     return value, sums, squares
 
 
-def _band_factor(rows: Rows, fit: Fit, *, sandwich: bool) -> Floats:
+def _band_factor(rows: TrainingRows, fit: ShapeFit, *, sandwich: bool) -> Floats:
     """Give a factor of the covariance that allows for the doubt about the variances."""
     fit = replace(fit, variances=np.maximum(generous_variances(*fit.evidence()), fit.variances))
     factor = fit.posterior.factor

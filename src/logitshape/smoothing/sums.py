@@ -1,8 +1,8 @@
-"""All that the fit asks of the rows: sums, which any blocks of them can give apart."""
+"""All that the fit asks of the rows: sums, which any parts of them can give apart."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import combinations_with_replacement
 from typing import Protocol
 
@@ -10,6 +10,7 @@ import numpy as np
 from scipy.linalg import helmert
 
 from logitshape._arrays import Floats, Ints
+from logitshape.data.parts import Parts
 from logitshape.smoothing.bases import Component
 
 _RUN_VALUES = 1 << 18
@@ -17,22 +18,22 @@ _LEAST_RUN = 2000  # rows; in fewer, adding up the runs' matrices costs as much 
 _HEAVY = 1e10  # multiplications in a pass, from which single precision is worth its rounding
 
 
-class Rows(Protocol):
+class TrainingRows(Protocol):
     """Training rows, wherever they are held."""
 
     @property
     def class_totals(self) -> Floats:
         """The weight of each class."""
 
-    def total(self, sums: Callable[["Block"], Sequence[Floats]]) -> list[Floats]:
-        """Make one pass: add up what `sums` gives for each block."""
+    def total(self, sums: Callable[["HeldRows"], Sequence[Floats]]) -> list[Floats]:
+        """Make one pass: add up what `sums` gives for each part."""
 
-    def thinned(self, steps: Floats) -> "Block":
+    def thinned(self, steps: Floats) -> "HeldRows":
         """Keep one row in every so many of each class."""
 
 
 @dataclass(frozen=True)
-class Block:
+class HeldRows:
     """Rows in memory, with their classes and weights.
 
     `positions`, in shape (columns, rows), count cells: 2.25 is a quarter of the way from knot 2
@@ -49,10 +50,10 @@ class Block:
     def class_totals(self) -> Floats:
         return np.bincount(self.codes, self.weights, self.n_classes).astype(float)
 
-    def total(self, sums: Callable[["Block"], Sequence[Floats]]) -> list[Floats]:
+    def total(self, sums: Callable[["HeldRows"], Sequence[Floats]]) -> list[Floats]:
         return list(sums(self))
 
-    def thinned(self, steps: Floats) -> "Block":
+    def thinned(self, steps: Floats) -> "HeldRows":
         # Sorting by a mix of the values leaves the rows' own order without a say.
         key = np.sqrt(np.arange(len(self.positions)) + np.pi) @ self.positions
         order = np.argsort(key + self.codes * (key.max() + 1))
@@ -60,7 +61,7 @@ class Block:
         counts = np.diff(np.floor(passed + 1 / np.e), prepend=0)
         return replace(self.at(order[counts > 0]), weights=counts[counts > 0])
 
-    def at(self, rows: Ints | slice) -> "Block":
+    def at(self, rows: Ints | slice) -> "HeldRows":
         """Keep some rows."""
         return replace(
             self,
@@ -69,7 +70,7 @@ class Block:
             weights=self.weights[rows],
         )
 
-    def runs(self, width: int) -> Iterator["Block"]:
+    def runs(self, width: int) -> Iterator["HeldRows"]:
         """Cut the rows into runs whose work arrays, of `width` values a row, stay in the cache."""
         length = max(_LEAST_RUN, _RUN_VALUES // width)
         return (
@@ -128,12 +129,12 @@ class Block:
                 yield low + (high - low) * beyond
 
     def log_odds(self, components: Sequence[Component], coef: Floats) -> Floats:
-        """Give the rows' log-odds by `contrasts`, in shape (events, rows)."""
+        """Give the rows' log-odds by `class_contrasts`, in shape (events, rows)."""
         return np.asarray(sum(self.effects(components, coef), coef[:1].T))
 
     def fit_at(self, log_odds: Floats) -> tuple[float, Floats, Floats]:
-        """Give the log-likelihood, and by `contrasts` each row's residuals and their covariance."""
-        classes = contrasts(self.n_classes)
+        """Give the log-likelihood, and each row's residuals and their covariance, by contrast."""
+        classes = class_contrasts(self.n_classes)
         scores = classes @ log_odds
         scores -= scores.max(axis=0)
         proba = np.exp(np.maximum(scores, -50))  # further out, products underflow and are slow
@@ -154,7 +155,7 @@ class Block:
 
 
 @cache
-def contrasts(n_classes: int) -> Floats:
+def class_contrasts(n_classes: int) -> Floats:
     """Give the classes' scores (rows) for each unit coefficient (columns).
 
     Any two classes lie 1 apart, so a prior on the coefficients favours no reference.
@@ -164,7 +165,7 @@ def contrasts(n_classes: int) -> Floats:
 
 def against_reference(n_classes: int) -> Floats:
     """Give each event's log-odds (rows) for each unit coefficient (columns)."""
-    return np.asarray(contrasts(n_classes)[1:] - contrasts(n_classes)[0])
+    return np.asarray(class_contrasts(n_classes)[1:] - class_contrasts(n_classes)[0])
 
 
 def slices(components: Sequence[Component]) -> list[slice]:
@@ -174,14 +175,14 @@ def slices(components: Sequence[Component]) -> list[slice]:
 
 
 def derivatives(
-    block: Block, components: Sequence[Component], coef: Floats, empirical: float = 0.0
+    held: HeldRows, components: Sequence[Component], coef: Floats, empirical: float = 0.0
 ) -> tuple[Floats, Floats, Floats]:
     """Give the log-likelihood, gradient and information at `coef`, of shape (terms, events)."""
     size, events = coef.shape
     value, gradient = np.zeros(1), np.zeros(coef.shape)
     information = np.zeros((size, events, size, events))
-    dtype: type = np.float32 if len(block.codes) * coef.size**2 > _HEAVY else np.float64
-    for run in block.runs(size):
+    dtype: type = np.float32 if len(held.codes) * coef.size**2 > _HEAVY else np.float64
+    for run in held.runs(size):
         terms = run.terms(components, dtype)
         log_likelihood, residuals, covariance = run.fit_at(coef.T.astype(dtype) @ terms)
         value += log_likelihood
@@ -199,3 +200,33 @@ def derivatives(
     # Rounding must not turn the information of a redundant term negative.
     matrix.flat[:: coef.size + 1] *= 1 + 100 * np.finfo(dtype).eps
     return value, gradient.ravel(), matrix
+
+
+@dataclass(frozen=True)
+class PartedRows:
+    """The `TrainingRows` of all `parts` together."""
+
+    parts: Parts[HeldRows]
+    class_totals: Floats
+
+    def total(self, sums: Callable[[HeldRows], Sequence[Floats]]) -> list[Floats]:
+        """Make one pass: add up what `sums` gives for each part."""
+        return list(self.parts.total(partial(_unless_empty, sums)))
+
+    def thinned(self, steps: Floats) -> HeldRows:
+        """Keep one row in every so many of each class."""
+        return self.parts.reduce(partial(_thinned, steps), _joined)
+
+
+def _unless_empty(sums: Callable[[HeldRows], Sequence[Floats]], held: HeldRows) -> Sequence[Floats]:
+    return sums(held) if len(held.codes) else ()
+
+
+def _thinned(steps: Floats, held: HeldRows) -> HeldRows:
+    return held.thinned(steps) if len(held.codes) else held
+
+
+def _joined(parts: Sequence[HeldRows]) -> HeldRows:
+    rows = zip(*((held.positions, held.codes, held.weights) for held in parts), strict=True)
+    positions, codes, weights = (np.hstack(pieces) for pieces in rows)
+    return replace(parts[0], positions=positions, codes=codes, weights=weights)

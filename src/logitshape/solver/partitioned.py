@@ -162,7 +162,7 @@ def _telling_rows(
     """Give some rows that lie outside a sample's span, or that its separation gets wrong."""
     # A row that some direction of a space moves is moved by a random one.
     random = np.random.default_rng(0)
-    doubt = np.abs(unseen @ random.normal(size=unseen.shape[1]) @ _unit_rows(basis, part))
+    violation = np.abs(unseen @ random.normal(size=unseen.shape[1]) @ _unit_rows(basis, part))
     if found is not None:
         centred = np.vstack((np.ones(len(part.codes)), part.terms - found.centre[:, None]))
         gain, moved = (
@@ -170,10 +170,10 @@ def _telling_rows(
             for direction in (found.direction, found.free @ random.normal(size=found.free.shape[1]))
         )
         against = np.where(gain < -_ZERO, 1 - gain, np.abs(moved) * (gain <= _ZERO))
-        doubt = np.maximum(doubt, against.max(axis=0))
-    rows, count = np.flatnonzero(doubt > _ZERO), rows_to_send(part, n_parts) // 4 + 1
+        violation = np.maximum(violation, against.max(axis=0))
+    rows, count = np.flatnonzero(violation > _ZERO), rows_to_send(part, n_parts) // 4 + 1
     # The worst rows settle a boundary soonest, but may all be of one level.
-    rows = rows[np.argsort(-doubt[rows])]
+    rows = rows[np.argsort(-violation[rows])]
     return part.at(np.union1d(rows[:count], rows[:: len(rows) // count + 1]))
 
 

@@ -69,9 +69,11 @@ def _walk(
     """
     for _ in range(_MAX_STEPS):
         room = 2 * (at.value - floor) + float(at.gradient @ at.inverse @ at.gradient)
-        pull = at.gradient + axis * np.sqrt(max(room, 0.0) / (axis @ at.inverse @ axis))
-        step = at.inverse @ pull
-        if not (length := step @ pull) < longest:
+        lagrangian_gradient = at.gradient + axis * np.sqrt(
+            max(room, 0.0) / (axis @ at.inverse @ axis)
+        )
+        step = at.inverse @ lagrangian_gradient
+        if not (length := step @ lagrangian_gradient) < longest:
             return None
         if length < enough:
             return np.asarray(at.coef + step) if room > 0 else None

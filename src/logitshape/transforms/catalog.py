@@ -1,8 +1,6 @@
 """Transforms and presets by name."""
 
-from collections.abc import Iterable
-
-from logitshape.errors import ParameterError, listing
+from logitshape.errors import ParameterError, as_list, listing
 from logitshape.transforms.classic import ASINH, CLASSIC, GUARDED_CLASSIC, IDENTITY, LOG1P
 from logitshape.transforms.extended import (
     CAPPED,
@@ -36,9 +34,8 @@ TRANSFORMS: dict[str, Transform] = {
 
 def resolve_candidates(wanted: object) -> tuple[Transform, ...]:
     """Turn a preset, a name, a `Transform` or a list of them into transforms, identity first."""
-    several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
     found: dict[str, Transform] = {IDENTITY.name: IDENTITY}
-    for entry in wanted if several and isinstance(wanted, Iterable) else [wanted]:
+    for entry in as_list(wanted):
         for transform in _look_up(entry):
             known = found.setdefault(transform.name, transform)
             if known.floored and not transform.floored and entry == transform.name:

@@ -11,7 +11,7 @@ import numpy as np
 from logitshape._arrays import Floats
 from logitshape.display.equation import tables
 from logitshape.display.equation.notation import Math, fill, joined, name, number, words
-from logitshape.display.equation.terms import Algebra, Sum, Symbol, combine
+from logitshape.display.equation.terms import Algebra, Sum, Symbol, linear_combination
 from logitshape.errors import ExportError
 from logitshape.fitted import fitted
 from logitshape.inference.equation import uncentring
@@ -138,7 +138,7 @@ def _sums(state: FittedModel, terms: list[Sum]) -> Iterator[list[tuple[float, in
         return reach.get(((symbol,),), _FAR) if symbol.column else symbol.size
 
     for coef in state.equation.coef @ uncentring(state.equation.centre):
-        total = combine(zip(coef.tolist(), [{(): 1.0}, *terms], strict=True))
+        total = linear_combination(zip(coef.tolist(), [{(): 1.0}, *terms], strict=True))
         total = {product: value for product, value in total.items() if value or not product}
         allowed = 2 * _ROUNDING / len(total)
         yield [
@@ -202,7 +202,7 @@ def _typeset(
     if any("[" in paragraph for paragraph in paragraphs):
         notes = ["[A] is 1 if A holds, and otherwise 0.", *notes]
     paragraphs += [array.text for array in arrays]
-    rows += [f"&{line.latex}" for line in tables.side_by_side(arrays, _WIDTH)]
+    rows += [f"&{line.latex}" for line in tables.in_rows(arrays, _WIDTH)]
     if any(")_+^3" in row for row in rows):
         rows.append(r"(u)_+ &= \max(u, 0)")
     remarks = [line for note in notes for line in textwrap.wrap(note, _WIDTH + 16)]

@@ -75,7 +75,7 @@ def typeset(piece: list[list[Math]]) -> Math:
     return Math("\n".join(lines), "\n".join([*array, r"\end{array}"]))
 
 
-def side_by_side(arrays: Sequence[Math], width: int) -> Iterator[Math]:
+def in_rows(arrays: Sequence[Math], width: int) -> Iterator[Math]:
     """Group typeset tables into rows of about `width` characters."""
     row: list[Math] = []
     for array in arrays:

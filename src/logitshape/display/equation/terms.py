@@ -45,7 +45,7 @@ class WrittenColumn(NamedTuple):
     raw: str | None = None  # the raw column that it is, if it is one
 
 
-def combine(parts: Iterable[tuple[float, Sum]]) -> Sum:
+def linear_combination(parts: Iterable[tuple[float, Sum]]) -> Sum:
     """Add up multiples of sums."""
     total: Sum = {}
     for multiple, part in parts:
@@ -127,7 +127,7 @@ class Algebra:
         for stand_in, flag in flags:
             there = shape.form.evaluate(np.array([stand_in], dtype=float))
             values = [
-                combine([(1.0, value), (float(term[0]), flag)])
+                linear_combination([(1.0, value), (float(term[0]), flag)])
                 for value, term in zip(values, there, strict=True)
             ]
             self.notes["A term that needs the value of a gap or of a special code is 0."] = None
@@ -215,7 +215,7 @@ class Algebra:
             ratio = (knots[-1] - knot) / (knots[-1] - knots[-2])
             weights: Sum = dict.fromkeys(cubes, 0.0)  # in the order of the knots
             weights |= {own: 1.0, cubes[-2]: -ratio, cubes[-1]: ratio - 1}
-            values.append(combine([(span**-2, weights)]))
+            values.append(linear_combination([(span**-2, weights)]))
         return values
 
 

@@ -10,13 +10,13 @@ from scipy.special import ndtri
 
 from logitshape._arrays import Floats
 from logitshape.data.table import read_table
-from logitshape.data.values import SortedValues
+from logitshape.data.values import SortedValues, sort_observed
 from logitshape.display import canvas
 from logitshape.display.plots.curves import OUTLIER
 from logitshape.display.points import Dots, marking_fences
 from logitshape.display.ruler import Ruler
 from logitshape.errors import InputError
-from logitshape.inspection.features import observed, read_weights
+from logitshape.inspection.features import read_weights
 from logitshape.metrics.layout import count_text
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ def distribution(
     table = read_table(X)
     j = table.position(feature)
     name = table.names[j]
-    sample = observed(table.numbers(j), read_weights(table, sample_weight)).distinct()
+    sample = sort_observed(table.numbers(j), read_weights(table, sample_weight)).distinct()
     if not len(sample.values):
         raise InputError(f"Column {name!r} has no observed values to draw.")
     ruler, fences = Ruler.of(sample, xscale), marking_fences(sample)
