@@ -196,3 +196,12 @@ def test_bad_test_rows_are_named():
         html_report(model, X, Y, test=(NEW[0], NEW[1] == "Yes"))
     with pytest.raises(ParameterError, match="selector alone"):
         html_report(TransformSelector().fit(X, Y), X, Y, test=NEW)
+
+
+def test_the_gaps_of_a_spline_are_not_taken_for_collinearity():
+    data = X.assign(bmi=X["bmi"].mask(X.index % 7 == 0))
+    forms = TransformSelector(fixed={"bmi": "spline4"}, columns=[])
+    model = make_pipeline(forms, LogisticModel(missing="indicator")).fit(data, Y)
+    text = Page(html_report(model, data, Y)).text
+    assert "Variance inflation bmi 1." in text
+    assert "redundant" not in text

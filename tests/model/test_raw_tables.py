@@ -151,3 +151,19 @@ def test_a_named_reference_survives_scikit_learns_recoding():
     # A threshold would then apply to a class that nobody named.
     with pytest.raises(ParameterError, match="reference='good'"):
         VotingClassifier([("only", LogisticModel(reference="good", threshold=0.2))]).fit(X, y)
+
+
+def test_the_terms_of_a_spline_share_one_gap_indicator():
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 2)), columns=["a", "b"])
+    data["a"] = data["a"].mask(ROW % 9 == 0)
+    kept, marked = (
+        make_pipeline(
+            TransformSelector(fixed={"a": "spline4"}, columns=[], missing=missing),
+            LogisticModel(missing="indicator"),
+        ).fit(data, Y)
+        for missing in ("keep", "indicator")
+    )
+    assert_allclose(kept.predict_proba(data), marked.predict_proba(data), atol=1e-8)
+    assert "aliased" not in str(kept[-1].summary()).lower()
+    with pytest.warns(FitWarning, match="left out: 'copy'\\. "):
+        LogisticModel(missing="indicator").fit(data.assign(copy=data["a"]), Y)

@@ -10,7 +10,7 @@ import numpy as np
 from logitshape._arrays import Floats, Ints, Mask
 from logitshape.data.schema import Schema, unique_name
 from logitshape.data.table import Kind, Table, read_table
-from logitshape.design.groups import Group, Plain, Rows
+from logitshape.design.groups import Group, Plain, Rows, Shaped
 from logitshape.errors import InputError, RangeWarning, counted, listing, warn
 
 _BLOCK = 1 << 15  # values that are transposed at a time, within the processor's cache
@@ -63,6 +63,16 @@ class DesignSpec:
         """The positions of each group's terms."""
         return [
             slice(*ends) for ends in pairwise(accumulate(map(len, self.group_terms), initial=0))
+        ]
+
+    @cached_property
+    def gap_indicators(self) -> list[int]:
+        """The positions of the terms that mark a gap, beside other terms of their column."""
+        return [
+            part.stop - group.n_indicators
+            for group, part in zip(self.groups, self.slices, strict=True)
+            if getattr(group.shape if isinstance(group, Shaped) else group, "flagged", False)
+            and part.stop - group.n_indicators > part.start
         ]
 
     @property

@@ -207,7 +207,7 @@ def _terms(state: FittedModel, estimator: Any) -> Iterator[str]:
         )
         fate = prior if state.method is Method.WEAK_PRIOR else "stand in for infinity"
         yield f"Coefficients with no finite estimate ({separated}) {fate}, and have no interval."
-    if aliased := join(state.aliased, _MANY):
+    if aliased := join(state.redundant, _MANY):
         yield f"Terms that others made redundant were left out: {aliased}."
     if state.baselines:
         yield "Categorical predictors were coded against their first level."

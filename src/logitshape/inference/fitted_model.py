@@ -138,6 +138,17 @@ class FittedModel:
         return [self.terms[1 + j] for j in np.flatnonzero(self.equation.aliased)]
 
     @property
+    def shared_gaps(self) -> list[str]:
+        """The aliased terms that only mark gaps again, as each term of a spline does."""
+        return [self.terms[1 + j] for j in self.design.gap_indicators if self.equation.aliased[j]]
+
+    @property
+    def redundant(self) -> list[str]:
+        """The other aliased terms: those that the user put in, and can take out."""
+        shared = set(self.shared_gaps)
+        return [term for term in self.aliased if term not in shared]
+
+    @property
     def separated(self) -> list[str]:
         """The terms that have no finite estimate, for at least one event."""
         if not self.equation.free.size:
@@ -226,7 +237,7 @@ class FittedModel:
     def problems(self) -> list[str]:
         """Say what a reader of the coefficients has to know."""
         found = []
-        if aliased := self.aliased:
+        if aliased := self.redundant:
             found.append(
                 f"Aliased, and so left out: {listing(aliased)}. Such a term is constant, or an "
                 "exact combination of earlier terms; remove it or one of those."

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
-from logitshape.errors import counted
+from logitshape.errors import counted, listing
 from logitshape.inference.fitted_model import FittedModel
 from logitshape.inference.shapes import shape_report
 from logitshape.metrics.distributions import chi_square_p
@@ -112,6 +112,7 @@ def _terms(model: FittedModel) -> list[Section]:
 def _coefficients(model: FittedModel, event: Hashable, table: Any) -> Section:
     level = f"{level_text(model.confidence)} CI"
     header = ["Term", "B", "SE", "Wald", "p", "Odds ratio", level]
+    table = table[~table["term"].isin(shared := model.shared_gaps)]
     rows = [_coefficient_row(row) for row in table.itertuples()]
     notes = []
     if (table["per"] != 1).any():
@@ -124,6 +125,8 @@ def _coefficients(model: FittedModel, event: Hashable, table: Any) -> Section:
     if event == model.classes[-1]:
         if bases := [f"{name} = {level}" for name, level in model.baselines.items()]:
             notes.append(f"Baseline levels: {'; '.join(bases)}.")
+        if shared:
+            notes.append(f"Not needed, as earlier terms mark the same gaps: {listing(shared)}.")
         if model.profile is not None:
             notes.append("Intervals are from the penalised profile likelihood; tests are Wald's.")
         if not model.design.schema.named:

@@ -72,17 +72,20 @@ def sample_size(cases: Cases, n_terms: int) -> Iterator[Finding]:
 def multicollinearity(cases: Cases, parts: list[FeatureTerms]) -> Iterator[Finding]:
     """Give each predictor's variance inflation factor, and the strongly correlated pairs.
 
-    Interactions are left out, as a product overlaps with its factors by design.
+    Interactions are left out, as a product overlaps with its factors by design, and so are
+    indicators that mark the same gaps again.
     """
     products = [j for part in parts if part.columns[1:] for j in part.terms]
     turned = cases.problem.terms[None].copy()
     turned[0, products] = 0.0
     basis = whiten(turned, cases.problem.weights[None])
     scaled = cases.problem.terms * basis.scale.T - basis.centre.T
-    scaled[products] = 0.0
+    shared_gaps = [j for j in cases.design.gap_indicators if basis.aliased[0, j]]
+    scaled[products + shared_gaps] = 0.0
     covariance = (scaled * cases.problem.weights) @ scaled.T / cases.problem.weights.sum()
     precision = basis.rotation[0].T @ basis.rotation[0]
-    for name, _, part in (part for part in parts if not part.columns[1:]):
+    for name, _, terms in (part for part in parts if not part.columns[1:]):
+        part = [j for j in terms if j not in shared_gaps]
         if basis.aliased[0, part].any():
             remedy = "Constant, or in part an exact combination of earlier predictors. Remove it."
             yield judged("vif", name, np.inf, False, remedy)
