@@ -302,3 +302,12 @@ def test_folds_take_the_outcome_in_any_container(wrap):
     expected = log_loss(y, cross_val_predict(PEER, data, y, cv=FOLDS, method="predict_proba"))
     result = validate(LogisticModel(), data, wrap(y))
     assert result.loc["log_loss", "cross_validated"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_fitted_shape_model_is_not_refitted_on_other_columns(frame):
+    rng = np.random.default_rng(0)
+    own, y = {"a": rng.normal(size=200), "b": rng.normal(size=200)}, rng.integers(2, size=200)
+    model = ShapeModel(interactions=None).fit(frame(own), y)
+    whole = validate(model, frame({"outcome": y, **own}), y, 2)
+    assert_frame_equal(whole, validate(model, frame(own), y, 2))

@@ -22,11 +22,20 @@ from logitshape.errors import (
     listing,
     warn,
 )
-from logitshape.fitted import classes_of, require_probabilities, setting, weighting_of
+from logitshape.fitted import (
+    classes_of,
+    fitted,
+    leaves,
+    require_probabilities,
+    setting,
+    weighting_of,
+)
+from logitshape.inference.fitted_model import FittedModel
 from logitshape.inspection.retraining import Trainer, recorded_warnings, run_refits
 from logitshape.inspection.splits import Subset, Units
 from logitshape.metrics.predictions import Predictions, class_probabilities
 from logitshape.metrics.scores import scores, warn_about_certain_errors
+from logitshape.shape_model import ShapeModel
 
 
 def validate(
@@ -54,6 +63,7 @@ def validate(
     model : classifier with ``predict_proba``
         Ours or any other, alone or at the end of a Pipeline. Fitted or not; it is left unchanged.
     X : table of shape (rows, columns)
+        A fitted `ShapeModel` picks its columns by name, as it does to predict.
     y : array-like of shape (rows,)
     cv : int, splitter or iterable of (train, test) positions, default=5
         A number gives shuffled, stratified folds.
@@ -97,6 +107,7 @@ def validate(
     n_resamples = _check_resamples(bootstrap)
     if groups is not None and isinstance(cv, Iterable) and not n_resamples:
         raise ParameterError("Ready-made splits do not use groups. Pass cv=5, or no groups.")
+    X = _own_columns(model, X)
     table, outcome = read_training(X, y, sample_weight, weighting_of(model, weighting))
     units, seed = Units.of(table, outcome, groups), _seed(random_state)
     for_folds, for_resamples = np.random.default_rng(seed).spawn(2)
@@ -170,6 +181,14 @@ class _Experiment:
             return str(error)
         own = proba.take(whole.rows.searchsorted(drawn.rows), axis=1)
         return self.score(drawn, own) - self.score(whole, proba)
+
+
+def _own_columns(model: Any, X: Any) -> Any:
+    """Keep from a refit the columns that a fitted model passes over, such as the outcome."""
+    first = next(leaves(model))[1]
+    if not (isinstance(first, ShapeModel) and hasattr(first, "feature_names_in_")):
+        return X
+    return fitted(first, FittedModel).design.read(X).native
 
 
 def _check_resamples(bootstrap: Any) -> int:
