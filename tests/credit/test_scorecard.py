@@ -31,7 +31,7 @@ def test_a_pencil_gets_the_points_and_the_reasons(name):
     expected = (table["points"][0] + points.sum(axis=1)).rename("points")
     pd.testing.assert_series_equal(card.points(new), expected)
     costs = by_pencil(table, X).mean() - points
-    worst = [[*row[row > 0].nlargest(3).index, "", "", ""][:3] for _, row in costs.iterrows()]
+    worst = [[*row[row > 0.5].nlargest(3).index, "", "", ""][:3] for _, row in costs.iterrows()]
     assert card.reasons(new, 3).fillna("").to_numpy().tolist() == worst
     assert card.reasons(new).index.equals(new.index)
 

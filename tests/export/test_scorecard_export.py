@@ -139,3 +139,13 @@ def test_a_damaged_document_is_refused_or_works():
         except LogitshapeError:
             pass
     assert 75 < refused < 150
+
+
+def test_a_line_of_no_points_is_no_reason():
+    rows = pd.DataFrame({"rare": np.arange(1000) < 10})
+    y = rows.index % np.where(rows["rare"], 10, 5) == 0
+    card = scorecard(LogisticModel().fit(rows, y), rows)
+    usual, rare = card.table.query("kind == 'level'")["points"]
+    assert usual == 0 < rare
+    assert card.reasons(rows, 1).isna().all(axis=None)
+    assert run(card, rows[5:15], "duckdb", reasons=1)["reason_1"].isna().all()

@@ -26,7 +26,7 @@ from logitshape.metrics.layout import Printable, Section
 from logitshape.metrics.predictions import class_array, sorted_classes
 
 MOST_POINTS = 10**9  # their sums stay exact in a float
-LEAST_REASON = 1e-9  # a smaller shortfall is only the rounding of an average
+LEAST_REASON = 0.5  # a smaller shortfall is within the rounding to whole points
 _GRID = 2**20
 
 
@@ -182,7 +182,7 @@ class Scorecard(Printable):
         """Name the `n` features whose points fall furthest below their average, for each row.
 
         The columns are ``reason_1``, ``reason_2``, ... Of tied features, the earlier in the table
-        comes first. A row with fewer features below their average has gaps in the last columns.
+        comes first. A reason has to cost over half a point. A row with fewer reasons has gaps.
         """
         columns, table = reason_columns(n, "n", least=1), self.design.read(X)
         # The first place stands for "no reason", and wins a tie at nothing.

@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from logitshape._arrays import Floats
 from logitshape.credit.banding import Bands
-from logitshape.credit.card import LEAST_REASON, Scorecard
+from logitshape.credit.card import Scorecard
 from logitshape.export.dialect import Sql, arithmetic, as_double, case, is_known
 from logitshape.export.query import Query, Stage
 from logitshape.export.scoring import Shaper, SqlColumn, add_up
@@ -54,14 +54,15 @@ def _whole(value: float) -> Sql:
 
 
 def write_reasons(
-    query: Query, position: int, score: Sql, costs: Mapping[str, Sql], count: int
+    query: Query, position: int, score: Sql, costs: Mapping[str, Sql], count: int, floor: float
 ) -> list[Sql]:
     """Mirror ``Scorecard.reasons``: name the largest cost, strike it out, and go on.
 
-    The stages follow `position`. A row whose `score` is NULL has no reasons.
+    A reason costs more than `floor`. The stages follow `position`.
+    A row whose `score` is NULL has no reasons.
     """
     database, reasons = query.database, []
-    least, places = database.number(LEAST_REASON), list(map(_whole, range(1, len(costs) + 1)))
+    least, places = database.number(floor), list(map(_whole, range(1, len(costs) + 1)))
     remaining = list(costs.values())
     for turn in range(1, min(count, len(costs)) + 1):
         # Shared, or a database that pastes formulas would multiply them at every turn.

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from logitshape.credit.card import Scorecard
+from logitshape.credit.card import LEAST_REASON, Scorecard
 from logitshape.errors import ParameterError
 from logitshape.export.card_sql import CardScorer, write_reasons
 from logitshape.export.dialect import Database, Sql
@@ -12,6 +12,8 @@ from logitshape.export.steps import Exportable, exportable
 from logitshape.inference.fitted_model import FittedModel
 from logitshape.metrics.predictions import sorted_classes
 from logitshape.selection.fitted_selector import FittedSelector
+
+_ROUNDING = 1e-9  # of log-odds; a smaller contribution is no reason
 
 
 def write_query(
@@ -53,4 +55,5 @@ def _results(query: Query, state: Exportable, features: list[SqlColumn], reasons
         score, costs = CardScorer(query, state, features).score()
     else:
         return [feature.sql for feature in features]
-    return [score, *write_reasons(query, len(stages) + 1, score, costs, reasons)]
+    floor = LEAST_REASON if isinstance(state, Scorecard) else _ROUNDING
+    return [score, *write_reasons(query, len(stages) + 1, score, costs, reasons, floor)]
