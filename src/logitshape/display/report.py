@@ -141,6 +141,7 @@ def _model_parts(
         model, own, state.classes[1] if len(state.classes) == 2 else None, observations
     )
     steps = [type(step).__name__ for _, step in leaves(model)][:-1]
+    steps = [] if steps == ["TransformSelector"] else steps  # it has a paragraph of its own
     selected = any(part.searched for part in parts["forms"])
     cautions = state.problems()
     if not same_rows:

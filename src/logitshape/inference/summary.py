@@ -157,10 +157,13 @@ def _ratio_text(ratio: float, decimals: int) -> str:
 
 
 def _predictor_tests(model: FittedModel) -> list[Section]:
+    # Apart from its interactions, a predictor's test holds only where the others are zero.
+    features = model.design.features
+    paired = {(j,) for feature in features if feature.columns[1:] for j in feature.columns}
     rows = [
         [row.feature, fixed(row.wald, 2), str(row.df), p_text(row.p_value)]
-        for row in model.predictor_tests().itertuples()
-        if row.df > 1
+        for row, feature in zip(model.predictor_tests().itertuples(), features, strict=True)
+        if row.df > 1 and feature.columns not in paired
     ]
     header = ["Predictor", "Wald", "df", "p"]
     return [Section(f"Joint tests: {_versus(model)}", header, rows)] if rows else []
