@@ -58,3 +58,12 @@ def test_what_cannot_be_drawn_is_named():
         plots.shapes(model, "height")
     with pytest.raises(ParameterError, match="must be a ShapeModel"):
         plots.shapes(LogisticModel().fit(X[["age"]], y))
+
+
+def test_a_short_count_has_a_bar_for_each_value():
+    counts, ax = np.array([100, 260, 30, 10]), axes()
+    X = np.repeat([1, 2, 3, 4], counts)[:, None]
+    plots.shapes(ShapeModel().fit(X, np.arange(400) % 3 == 0), ax=ax)
+    heights = ax.patches[0].get_data().values
+    assert_allclose(heights / heights.sum(), counts / 400)
+    assert ax.get_xticks().tolist() == [1, 2, 3, 4]

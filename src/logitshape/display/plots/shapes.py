@@ -163,6 +163,7 @@ def _draw_cells(
     ax.axhline(0, color=canvas.GREY, lw=0.6, zorder=1)
     if on_curve:
         knots = np.array(group.known[:on_curve])
+        xscale = "linear" if xscale == "auto" and _is_short_count(knots) else xscale
         ruler = Ruler.of(SortedValues(knots, group.shares[:on_curve] * 1000), xscale)
         _draw_curve(ax, ruler, knots, group.shares[:on_curve], bands[..., :on_curve], events)
         if not len(apart):
@@ -198,10 +199,19 @@ def _draw_curve(
     edges = ruler.spaced(21)
     below = np.interp(edges[1:-1], knots, np.cumsum(shares) - shares / 2)
     heights = np.diff([0, *below, shares.sum()])
+    if _is_short_count(knots) and ruler.kind == "linear":
+        heights, edges = shares.copy(), np.append(knots - 0.5, knots[-1] + 0.5)
+        edges[[0, -1]] = knots[[0, -1]]
+        ax.set_xticks(knots[:: 1 + len(knots) // 8])
     heights *= _SPREAD_HEIGHT / heights.max()
     ax.stairs(
         heights, edges, fill=True, color=canvas.FAINT, transform=ax.get_xaxis_transform(), zorder=0
     )
+
+
+def _is_short_count(knots: Floats) -> bool:
+    """Say whether every whole number in the range is a knot, whose share is then its own."""
+    return bool((np.diff(knots) == 1).all() and knots[0] % 1 == 0)
 
 
 def _beside(ax: Axes, ruler: Ruler, share: float) -> Axes:
