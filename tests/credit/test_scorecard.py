@@ -206,3 +206,11 @@ def test_names_and_levels_stay_text():
     assert "&lt;script&gt;<span>$</span>" in page
     assert "<script>" not in page
     assert "<b>" not in page
+
+
+def test_one_applicant_as_a_series_or_a_dict_is_told_what_to_pass():
+    card = made("shapes")[1]
+    with pytest.raises(InputError, match=r"for one row, use \.iloc"):
+        card.points(X.iloc[0])
+    with pytest.raises(InputError, match=r"DataFrame\(\[X\]\) if it is one row"):
+        card.points(X.iloc[0].to_dict())

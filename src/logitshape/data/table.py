@@ -296,6 +296,8 @@ def read_table(X: Any) -> Table:
         return _PandasTable(X)
     if sparse.issparse(X):
         return _SparseTable(check_array(X, accept_sparse=["csr", "csc"], **_AS_GIVEN))
+    if isinstance(X, dict):
+        raise InputError("X is a dict. Pass DataFrame(X), or DataFrame([X]) if it is one row.")
     if not isinstance(X, np.ndarray):
         frame = X if is_lazy(X) else nw.from_native(X, allow_series=True, pass_through=True)
         if is_lazy(frame) or isinstance(frame, nw.LazyFrame):

@@ -112,7 +112,10 @@ class DesignSpec:
             names, unread = self.schema.names, np.full(table.n_rows, np.nan)
             needed = dict.fromkeys(names[j] for group in self.groups for j in group.columns)
             if missing := [name for name in needed if name not in places]:
-                raise InputError(f"X lacks {listing(missing)}, on which the model was fitted.")
+                hint = " A Series is one column; for one row, use .iloc[[i]]." * (len(places) == 1)
+                raise InputError(
+                    f"X lacks {listing(missing)}, on which the model was fitted.{hint}"
+                )
             return read_table(table.assemble({name: places.get(name, unread) for name in names}))
         self.schema.check(table, estimator)
         return table
