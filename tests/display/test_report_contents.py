@@ -203,14 +203,14 @@ def test_the_gaps_of_a_spline_are_not_taken_for_collinearity():
     forms = TransformSelector(fixed={"bmi": "spline4"}, columns=[])
     model = make_pipeline(forms, LogisticModel(missing="indicator")).fit(data, Y)
     text = Page(html_report(model, data, Y)).text
-    assert "Variance inflation bmi 1." in text
+    assert "exact combination" not in text
+    assert "Missing values of bmi took the median" in text
     assert "redundant" not in text
 
 
 def test_a_predictor_is_not_tested_apart_from_its_interaction():
     forms = TransformSelector(fixed={"bmi": "spline3"}, columns=[], interactions=[("bmi", "age")])
     page = Page(html_report(make_pipeline(forms, LogisticModel()).fit(X, Y), X, Y, checks=False))
-    joint = page.text.partition("Joint tests")[2].partition("Hosmer")[0].split()
-    assert "bmi:age" in joint
-    assert "bmi" not in joint
+    joint = page.text.partition("Joint tests")[2].partition("Hosmer")[0]
+    assert joint.count("bmi") == joint.count("bmi:age") == 1
     assert "passed through" not in methods(page)

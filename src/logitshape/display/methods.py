@@ -148,12 +148,14 @@ def _pairs(design: DesignSpec) -> str:
 
 
 def _flagged(design: DesignSpec, *kinds: type[Shaped | Levels | Knots]) -> str:
-    groups = (
-        (name, g.shape if isinstance(g, Shaped) else g)
-        for name, g in _named(design)
-        if isinstance(g, kinds)
-    )
-    return join([name for name, group in groups if group.flagged], _MANY)
+    """Name the raw columns whose gaps have an indicator, in groups of these kinds."""
+    last_terms = {
+        part.stop - 1
+        for g, part in zip(design.groups, design.slices, strict=True)
+        if isinstance(g, kinds) and (g.shape if isinstance(g, Shaped) else g).flagged
+    }
+    single = (feature for feature in design.features if not feature.columns[1:])
+    return join([f.name for f in single if last_terms.intersection(f.terms)], _MANY)
 
 
 def _codes(design: DesignSpec) -> list[str]:

@@ -270,7 +270,10 @@ class Column:
             )
         elif self.fixed:
             why = next(score.note for score in scores if score.transform == self.fixed)
-            raise InputError(f"fixed: {self.fixed!r} cannot be applied to {name!r}, as {why}.")
+            raise InputError(
+                f"fixed: {self.fixed!r} cannot be applied to {name!r}, as {why}. Name a simpler "
+                "form, such as a spline with fewer knots, or leave the column linear."
+            )
         counts = (self.n_missing, self.n_outliers)
         return Selection(name, scores, values, shape, *counts, fixed=bool(self.fixed))
 
