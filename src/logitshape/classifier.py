@@ -13,6 +13,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import column_or_1d
 
 from logitshape._arrays import Floats
+from logitshape.data.classes import class_array, sorted_classes
 from logitshape.data.lazy import Partition, map_tables, read_partitions
 from logitshape.data.table import Table, is_lazy, read_table
 from logitshape.data.training import Outcome, read_outcome, read_training
@@ -21,7 +22,7 @@ from logitshape.errors import FitWarning, InputError, check_fraction, warn
 from logitshape.inference.equation import probabilities
 from logitshape.inference.fitted_model import FittedModel
 from logitshape.inference.summary import Summary
-from logitshape.metrics.predictions import class_array, predicted_codes, sorted_classes
+from logitshape.metrics.predictions import predicted_codes
 
 
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

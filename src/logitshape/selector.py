@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from logitshape.data.classes import sorted_classes
 from logitshape.data.container import for_container
 from logitshape.data.lazy import lazy_layout, map_tables
 from logitshape.data.schema import Schema
@@ -194,7 +195,7 @@ class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         layout = lazy_layout(X)
         settings = Settings.of(self, layout)
         refuse_unchunkable(self, "A fit on Dask data")
-        summary, classes, selections, doubts = distributed.search_lazy(
+        summary, classes, selections, error_bounds = distributed.search_lazy(
             X, y, sample_weight, settings
         )
         warn_numeric_text(summary.numeric_text)
@@ -203,7 +204,7 @@ class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         state = FittedSelector.of(
             Schema.of(layout), classes, settings.criterion, selections, groups
         )
-        return self._install(state, summary, chunks.doubt_remarks(doubts))
+        return self._install(state, summary, chunks.accuracy_remarks(error_bounds))
 
     @if_one_pass
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -236,7 +237,7 @@ class TransformSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         warn_numeric_text(latest.numeric_text)
         chunks.warn_about_coded_bins(summary)
         schema = Schema.of(table) if known is None else known.design.schema
-        classes = chunks.sorted_classes(summary)
+        classes = sorted_classes(summary.totals)
         groups = applied_groups(partial(chunks.stand_in, summary), settings, selections)
         state = FittedSelector.of(schema, classes, settings.criterion, selections, groups)
         self._install(state, summary, remarks)._fed_in_chunks = True

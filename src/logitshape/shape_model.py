@@ -10,6 +10,7 @@ import pandas as pd
 
 from logitshape._arrays import Floats
 from logitshape.classifier import Classifier
+from logitshape.data.classes import reference_first
 from logitshape.data.codes import read_special
 from logitshape.data.lazy import lazy_layout
 from logitshape.data.schema import Schema
@@ -24,7 +25,7 @@ from logitshape.inference.fitted_model import FittedModel, Method
 from logitshape.inference.shapes import pair_table, shape_report, shape_table
 from logitshape.inference.tables import count_tables
 from logitshape.inference.training_sets import HeldTraining, LazyTraining, Observed, Training
-from logitshape.metrics.predictions import Predictions, reference_first
+from logitshape.metrics.predictions import Predictions
 from logitshape.smoothing.bases import Component
 from logitshape.smoothing.planning import Plan, cell_positions, knots_allowed, learn_cells
 from logitshape.smoothing.search import search

@@ -23,12 +23,12 @@ from logitshape.credit.parts import (
     take_rows,
 )
 from logitshape.data.table import Table, read_table
+from logitshape.data.training import read_weights
 from logitshape.data.values import sort_observed
 from logitshape.design.groups import Levels
 from logitshape.errors import DataWarning, InputError, ParameterError, check_count, listing, warn
 from logitshape.fitted import fitted
 from logitshape.inference.fitted_model import FittedModel
-from logitshape.inspection.features import read_weights
 from logitshape.metrics.roc import Roc
 
 _PRICE = 5e-4  # a band has to recover this share of the variance of the score

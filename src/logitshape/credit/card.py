@@ -16,6 +16,7 @@ from logitshape._arrays import Floats
 from logitshape.credit.banding import Bands
 from logitshape.credit.parts import BASELINE, index_of, positions
 from logitshape.credit.printing import card_html, card_sections
+from logitshape.data.classes import class_array, sorted_classes
 from logitshape.data.codes import code_text
 from logitshape.data.schema import Schema, unique_name
 from logitshape.data.table import Table
@@ -23,7 +24,6 @@ from logitshape.design.groups import Levels, Plain
 from logitshape.design.spec import DesignSpec
 from logitshape.errors import InputError, ParameterError, counted, listing
 from logitshape.metrics.layout import Printable, Section
-from logitshape.metrics.predictions import class_array, sorted_classes
 
 MOST_POINTS = 10**9  # their sums stay exact in a float
 LEAST_REASON = 0.5  # a smaller shortfall is within the rounding to whole points

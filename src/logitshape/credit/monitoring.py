@@ -20,12 +20,12 @@ from logitshape.credit.parts import (
 from logitshape.data.codes import without_codes
 from logitshape.data.schema import unique_name
 from logitshape.data.table import Table
+from logitshape.data.training import read_weights
 from logitshape.data.values import sort_observed
 from logitshape.design.groups import Levels, plain_labels
 from logitshape.errors import DataWarning, InputError, counted, warn
 from logitshape.fitted import fitted
 from logitshape.inference.fitted_model import FittedModel
-from logitshape.inspection.features import read_weights
 
 _DECILES = np.arange(1, 10) / 10
 

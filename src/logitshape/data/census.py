@@ -13,11 +13,12 @@ import pandas as pd
 
 from logitshape._arrays import Floats
 from logitshape.data.bins import NO_BINS, Bins
+from logitshape.data.classes import label_order
 from logitshape.data.codes import amounts
 from logitshape.data.labels import Labels
 from logitshape.data.ranks import condensed, in_bins, merge_bins
 from logitshape.data.table import Kind, Table, read_table
-from logitshape.data.training import Outcome, label_order
+from logitshape.data.training import Outcome
 from logitshape.errors import InputError
 
 _MAX_LEVELS = 100_000

@@ -1,6 +1,6 @@
 """The outcome and the weights: which rows count, and in which class."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,25 +8,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from logitshape._arrays import Floats, Ints
-from logitshape.data.labels import GAP_MARKS, Labels, slip, spelling_variants
+from logitshape._arrays import Floats, Ints, Mask
+from logitshape.data.classes import check_classes, refuse_stray_classes, require_two_classes
+from logitshape.data.labels import Labels
 from logitshape.data.table import Kind, Table, read_table, read_vector
 from logitshape.data.weights import WEIGHTINGS, Weighting
 from logitshape.errors import (
     DataWarning,
     InputError,
-    ParameterError,
     called_from,
     check_choice,
     counted,
-    listing,
     warn,
 )
 
-MAX_CLASSES = 30
 # These hand on the classes as an array of 0, 1, ... A user who does so has mistyped a label.
 _RECODERS = ("sklearn.model_selection", "sklearn.ensemble", "sklearn.calibration", "sklearn.multi")
-_COMMON_CLASS = 10  # rows; beside two such classes, one with a single row may be a slip
 
 
 @dataclass(frozen=True)
@@ -90,6 +87,15 @@ class Outcome:
         used = self.labels.codes >= 0
         return slice(None) if used.all() else np.flatnonzero(used)
 
+    @property
+    def positions(self) -> Ints:
+        """The rows that count, always as an array."""
+        return np.flatnonzero(self.labels.codes >= 0)
+
+    def given_at(self, rows: Ints | Mask) -> Floats | None:
+        """Give some rows' weights as the user gave them, if there are any."""
+        return None if self.given is None else self.given[rows]
+
     def row_weights(self) -> Floats:
         """The weights of the rows that count, ones if none were given."""
         weights = np.ones(len(self.labels.codes)) if self.weights is None else self.weights
@@ -142,7 +148,7 @@ def read_outcome(
         # One gap turns a column of integers into floats; its classes are still those integers.
         levels: tuple[Any, ...] = labels.levels
         labels = Labels(labels.codes, tuple(map(int, levels)))
-    weights = None if sample_weight is None else _read_weights(sample_weight, beside, labels)
+    weights = None if sample_weight is None else _checked_weights(sample_weight, beside, labels)
     numbered = labels.levels == tuple(range(len(labels.levels)))
     recoded = numbered and isinstance(y, np.ndarray) and called_from(_RECODERS)
     declared = kind is Kind.CATEGORY
@@ -176,7 +182,7 @@ def _shuffled(first: Any, second: Any) -> bool:
     return bool(ours.isin(theirs).any())
 
 
-def _read_weights(sample_weight: Any, table: Table, labels: Labels) -> Floats:
+def _checked_weights(sample_weight: Any, table: Table, labels: Labels) -> Floats:
     weights = read_beside(sample_weight, "sample_weight", table).numbers(0)
     # An empty row has no weight either, and is left out anyway.
     weights = np.where(np.isnan(weights) & (labels.codes < 0), 0.0, weights)
@@ -189,76 +195,23 @@ def _read_weights(sample_weight: Any, table: Table, labels: Labels) -> Floats:
     return weights
 
 
-def check_classes(classes: Sequence[Any], kind: Kind | None = None) -> None:
-    """Refuse labels that are measurements, too many, gaps, or one class spelled in two ways."""
-    if kind is Kind.NUMBER and (fraction := next((c for c in classes if c % 1), None)):
-        shares = (
-            " If it is the share of events among trials, give each group a row with y = 1 and a "
-            "row with y = 0, and pass the counts of events and of the rest as sample_weight."
-        )
-        raise InputError(
-            f"Unknown label type: y looks continuous (it holds {fraction}). Cut it into classes, "
-            "or use the category dtype if these numbers are labels."
-            + shares
-            * (min(classes) >= 0 and max(classes) <= 1)
-        )
-    if len(classes) > MAX_CLASSES:
-        raise InputError(
-            f"y has {len(classes)} classes, and the limit is {MAX_CLASSES}. If it is continuous, "
-            "cut it into classes; otherwise merge the rare ones."
-        )
-    if variants := spelling_variants(classes):
-        raise InputError(
-            "y has labels that differ only in case, spaces, punctuation, encoding or type: "
-            f"{listing(variants, 30)}. Spell each class in one way, for example with "
-            "y.str.normalize('NFKC').str.strip(' .').str.lower()."
-        )
-    texts = classes if kind is Kind.TEXT and len(classes) > 2 else ()
-    if marks := [label for label in texts if str(label).strip().casefold() in GAP_MARKS]:
-        raise InputError(
-            f"y holds {listing(marks)}, which looks like a missing outcome. Replace it with NaN "
-            "to leave those rows out, or use the category dtype if it is a class."
-        )
-
-
-def refuse_stray_classes(classes: Sequence[Any], totals: Sequence[float]) -> None:
-    """Refuse a single row that looks like a mistake, and would add a class to a binary outcome."""
-    common = {label: total for label, total in zip(classes, totals, strict=True) if total != 1}
-    if len(common) != 2 or min(common.values()) < _COMMON_CLASS:
-        return
-    numeric = all(isinstance(label, int | float) for label in common)
-    column_sum = sum(label * total for label, total in common.items()) if numeric else None
-    for label in (label for label in classes if label not in common):
-        if mistake := "a row of totals" if label == column_sum else slip(label, *common):
-            raise InputError(
-                f"y has two classes, and beside them {label!r} on a single row, which looks like "
-                f"{mistake}. Correct or drop that row, or use the category dtype if it is a class."
-            )
-
-
-def require_two_classes(classes: Sequence[Hashable]) -> None:
-    """Refuse an outcome that does not vary."""
-    if len(classes) < 2:
-        found = f"only one class, {classes[0]!r}," if classes else "no class"
-        raise InputError(
-            f"y has {found} in the rows that have an outcome and a weight above zero. "
-            "At least two classes are needed."
-        )
-
-
 def warn_unlabelled(count: int) -> None:
     """Count the rows that had no outcome, if any."""
     if count:
         warn(f"Left out {counted(count, 'row')} with no outcome.", DataWarning)
 
 
-def label_order(label: Hashable) -> tuple[bool, Any]:
-    """Give a sort key that depends neither on the order of rows nor on that of categories."""
-    return isinstance(label, str), label
+def read_optional_outcome(table: Table, y: Any, sample_weight: Any, weighting: str) -> Outcome:
+    """Read the weights, and the outcome if there is one."""
+    if not table.n_rows:
+        raise InputError("X has no rows.")
+    y = np.zeros(table.n_rows) if y is None else y
+    outcome = read_outcome(y, sample_weight, weighting, beside=table)
+    if outcome.given is not None and not outcome.given.any():
+        raise InputError("sample_weight is zero for every row; give some row a positive weight.")
+    return outcome
 
 
-def class_position(classes: Sequence[Hashable], label: Hashable, role: str) -> int:
-    """Find the class that a setting names."""
-    if label not in classes:
-        raise ParameterError(f"{role}={label!r} is not a class of y: {listing(classes, 30)}.")
-    return classes.index(label)
+def read_weights(table: Table, sample_weight: Any, weighting: str = "auto") -> Floats | None:
+    """Read weights for rows that come with no outcome."""
+    return read_optional_outcome(table, None, sample_weight, weighting).weights

@@ -121,7 +121,7 @@ def _of_shapes(state: FittedModel, given: Given) -> pd.DataFrame:
         curves = curves.loc[:, curves.std() > _CONSTANT]
         if curves.size and np.ptp(codes[rows]):
             y = pd.Categorical.from_codes(codes[rows] // code, [state.classes[0], event])
-            weights = None if outcome.given is None else outcome.given[rows]
+            weights = outcome.given_at(rows)
             findings = check_table(read_table(curves), y, weights, state.sample.weighting)
             names = {"vif": design.schema.names, "direction": moving}
             found += [

@@ -10,8 +10,9 @@ import pandas as pd
 
 from logitshape._arrays import Floats
 from logitshape.data.bins import Bins
+from logitshape.data.classes import check_classes_known, class_position
 from logitshape.data.table import read_table
-from logitshape.data.training import class_position, read_training
+from logitshape.data.training import read_training
 from logitshape.data.values import SortedValues
 from logitshape.design.shape import Shape
 from logitshape.display.points import marking_fences
@@ -19,7 +20,6 @@ from logitshape.errors import InputError, ParameterError
 from logitshape.fitted import fitted_selector
 from logitshape.inference.equation import Equation
 from logitshape.inference.fitting import fit_equation
-from logitshape.metrics.predictions import check_classes_known
 from logitshape.selection.column import Column
 from logitshape.selection.fitted_selector import FittedSelector
 from logitshape.selection.marginal import bins_for, pair_points

@@ -10,6 +10,7 @@ from sqlglot import exp
 
 from logitshape._arrays import Floats
 from logitshape.credit.parts import feature_names, groups_by_feature, mean_log_odds
+from logitshape.data.classes import sorted_classes
 from logitshape.design.groups import Group, Levels, Plain, Product, Shaped, Tabled
 from logitshape.design.knots import Blend, Knots
 from logitshape.design.shape import Shape
@@ -18,7 +19,6 @@ from logitshape.export.dialect import Sql, arithmetic, as_double, case, function
 from logitshape.export.formula_sql import FormulaWriter, Value, bounds
 from logitshape.export.query import Query, Stage
 from logitshape.inference.fitted_model import FittedModel
-from logitshape.metrics.predictions import sorted_classes
 from logitshape.transforms.formula import Formula
 
 _EXP_LIMIT = 700  # some databases raise an error when EXP overflows or underflows, near 709

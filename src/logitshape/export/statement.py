@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from logitshape.credit.card import LEAST_REASON, Scorecard
+from logitshape.data.classes import sorted_classes
 from logitshape.errors import ParameterError
 from logitshape.export.card_sql import CardScorer, write_reasons
 from logitshape.export.dialect import Database, Sql
@@ -10,7 +11,6 @@ from logitshape.export.query import Query
 from logitshape.export.scoring import Scorer, Shaper, SqlColumn
 from logitshape.export.steps import Exportable, exportable
 from logitshape.inference.fitted_model import FittedModel
-from logitshape.metrics.predictions import sorted_classes
 from logitshape.selection.fitted_selector import FittedSelector
 
 _ROUNDING = 1e-9  # of log-odds; a smaller contribution is no reason

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from logitshape._arrays import Floats, Ints
+from logitshape.data.classes import reference_first, sorted_classes
 from logitshape.data.codes import looks_like_code, warn_about_codes
 from logitshape.data.labels import Labels
 from logitshape.data.parts import Whole
@@ -17,7 +18,6 @@ from logitshape.design.learning import CodingRules, learn_design
 from logitshape.design.spec import DesignSpec, describe_gaps, incomplete_rows
 from logitshape.errors import InputError, counted
 from logitshape.inference.fitted_model import Sample
-from logitshape.metrics.predictions import reference_first, sorted_classes
 from logitshape.solver.problem import Problem
 
 MAX_COEFFICIENTS = 5000  # their Hessian takes 200 MB
@@ -79,7 +79,7 @@ def complete_cases(table: Table, outcome: Outcome) -> tuple[Outcome, int]:
     """Leave out the rows with a gap, and count them."""
     if not (gaps := incomplete_rows(table)[outcome.rows]).any():
         return outcome, 0
-    return outcome.restrict(np.arange(table.n_rows)[outcome.rows][~gaps]), int(gaps.sum())
+    return outcome.restrict(outcome.positions[~gaps]), int(gaps.sum())
 
 
 def refuse_gaps(coded: Floats, table: Table, outcome: Outcome) -> None:

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from logitshape._arrays import Floats
+from logitshape.data.classes import class_array
 from logitshape.data.schema import unique_name
 from logitshape.design.groups import Levels
 from logitshape.design.spec import DesignSpec
@@ -18,7 +19,6 @@ from logitshape.inference.equation import Equation, uncentring
 from logitshape.metrics.calibration import HosmerLemeshow
 from logitshape.metrics.classification import ClassificationTable
 from logitshape.metrics.distributions import chi_square_p, critical_z
-from logitshape.metrics.predictions import class_array
 
 _SMALL_SLOPE, _LARGE_SLOPE = 1e-3, 10.0
 

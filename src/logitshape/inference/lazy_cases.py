@@ -10,6 +10,7 @@ import numpy as np
 
 from logitshape._arrays import Floats
 from logitshape.data.bins import Bins
+from logitshape.data.classes import reference_first
 from logitshape.data.codes import warn_about_codes
 from logitshape.data.lazy import lazy_layout
 from logitshape.data.parts import Partitions
@@ -31,7 +32,6 @@ from logitshape.inference.cases import (
 )
 from logitshape.inference.fitted_model import Sample
 from logitshape.inference.training_sets import LazyTraining, Observed
-from logitshape.metrics.predictions import reference_first
 from logitshape.solver.partitioned import Partitioned
 from logitshape.solver.problem import Problem
 

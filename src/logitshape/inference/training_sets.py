@@ -11,20 +11,14 @@ import pandas as pd
 
 from logitshape._arrays import Floats, Ints
 from logitshape.data.census import ColumnCensus
+from logitshape.data.classes import check_classes, refuse_stray_classes, require_two_classes
 from logitshape.data.codes import amounts
 from logitshape.data.labels import Labels
 from logitshape.data.lazy import Partition, lazy_layout, read_partitions
 from logitshape.data.parts import Partitions, Whole
 from logitshape.data.ranks import Picker, crowded, evened, sharpen
 from logitshape.data.table import Kind, Table, read_table, read_vector
-from logitshape.data.training import (
-    Outcome,
-    check_classes,
-    read_outcome,
-    refuse_stray_classes,
-    require_two_classes,
-    warn_unlabelled,
-)
+from logitshape.data.training import Outcome, read_outcome, warn_unlabelled
 from logitshape.data.values import SortedValues
 from logitshape.data.weights import WEIGHTINGS, Weighting
 from logitshape.design.groups import Group

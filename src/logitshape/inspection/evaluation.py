@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from logitshape._arrays import Floats
+from logitshape.data.classes import check_classes_known, class_position
 from logitshape.data.table import Table, read_table
-from logitshape.data.training import Outcome, class_position, read_outcome, warn_unlabelled
+from logitshape.data.training import Outcome, read_outcome, warn_unlabelled
 from logitshape.errors import InputError, check_fraction
 from logitshape.fitted import (
     classes_of,
@@ -18,13 +19,7 @@ from logitshape.fitted import (
 )
 from logitshape.inference.cases import read_clusters
 from logitshape.metrics.intervals import score_table
-from logitshape.metrics.predictions import (
-    Predictions,
-    check_classes_known,
-    class_probabilities,
-    pair,
-    warn_unscored,
-)
+from logitshape.metrics.predictions import Predictions, class_probabilities, pair, warn_unscored
 from logitshape.metrics.scores import warn_about_certain_errors
 
 

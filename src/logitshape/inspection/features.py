@@ -15,28 +15,12 @@ from scipy import sparse
 from logitshape._arrays import Floats, Ints
 from logitshape.data.codes import amounts, code_text
 from logitshape.data.table import Kind, Table
-from logitshape.data.training import Outcome, read_outcome
+from logitshape.data.training import Outcome
 from logitshape.data.values import SortedValues
-from logitshape.errors import InputError, ParameterError, listing
+from logitshape.errors import ParameterError, listing
 
 FEW_VALUES = 10
 GAP = "missing"
-
-
-def read_rows(table: Table, y: Any, sample_weight: Any, weighting: str) -> Outcome:
-    """Read the weights, and the outcome if there is one."""
-    if not table.n_rows:
-        raise InputError("X has no rows.")
-    y = np.zeros(table.n_rows) if y is None else y
-    outcome = read_outcome(y, sample_weight, weighting, beside=table)
-    if outcome.given is not None and not outcome.given.any():
-        raise InputError("sample_weight is zero for every row; give some row a positive weight.")
-    return outcome
-
-
-def read_weights(table: Table, sample_weight: Any, weighting: str = "auto") -> Floats | None:
-    """Read weights for rows that come with no outcome."""
-    return read_rows(table, None, sample_weight, weighting).weights
 
 
 @dataclass(frozen=True)
@@ -74,7 +58,7 @@ class Feature:
             return cls(name, kind, SortedValues(np.empty(0)), (), (), np.zeros(1, dtype=int))
         labels = table.labels(j).at(outcome.rows)
         rows = np.full(len(labels.levels) + 1, -1)
-        rows[labels.codes] = np.arange(table.n_rows)[outcome.rows]
+        rows[labels.codes] = outcome.positions
         counts = np.bincount(labels.codes + 1, outcome.row_weights(), len(rows))[1:]
         kept = [
             i for i, v in enumerate(labels.levels) if not known or v in known or str(v) in known

@@ -153,7 +153,7 @@ class FitChecks:
         distances = self.cooks_distances()
         worst = np.flatnonzero(distances > _MAX_COOK)
         worst = worst[np.argsort(-distances[worst])]
-        positions = np.flatnonzero(self.cases.outcome.labels.codes >= 0)[worst]
+        positions = self.cases.outcome.positions[worst]
         remedy = (
             f"The estimates hinge on the rows at positions {listing(positions.tolist())}. "
             "Look for errors in them, and compare a fit without them."

@@ -12,7 +12,7 @@ import numpy as np
 
 from logitshape._arrays import Floats, Ints
 from logitshape.data.table import Table, read_table
-from logitshape.data.training import Outcome
+from logitshape.data.training import Outcome, read_optional_outcome
 from logitshape.design.groups import Levels
 from logitshape.design.knots import codes_of
 from logitshape.design.learning import MAX_LEVELS
@@ -20,7 +20,7 @@ from logitshape.design.spec import describe_gaps, incomplete_rows
 from logitshape.errors import InputError
 from logitshape.fitted import fitted, selectors_in
 from logitshape.inference.fitted_model import FittedModel
-from logitshape.inspection.features import Feature, read_rows, with_cells
+from logitshape.inspection.features import Feature, with_cells
 from logitshape.selection.fitted_selector import FittedSelector
 
 Setting = Mapping[int, Floats | float]  # values for some columns, by position
@@ -38,7 +38,9 @@ class Probe:
         self.model, self.state, self.table = model, fitted(model, FittedModel), read_table(X)
         if self.transparent and self.state.design.stages[0].by_name:
             self.table = self.state.design.stages[0].checked(self.table)
-        self._given = read_rows(self.table, y, sample_weight, self.state.sample.weighting)
+        self._given = read_optional_outcome(
+            self.table, y, sample_weight, self.state.sample.weighting
+        )
         width = len(self.state.design.terms) * (len(self.state.classes) - 1)
         self._block = max(_CELLS // (width + len(self.table.names)), 256)
 
@@ -52,7 +54,7 @@ class Probe:
         """The classes and weights of the rows that count: those that a fit would use."""
         design, outcome = self.state.design, self._given
         if design.complete_only:
-            every = np.arange(self.table.n_rows)[outcome.rows]
+            every = outcome.positions
             gaps = [incomplete_rows(self._read(every[part])) for part in self.blocks(len(every))]
             outcome = outcome.restrict(every[~np.concatenate(gaps)])
         if not outcome.classes:
@@ -62,7 +64,7 @@ class Probe:
     @cached_property
     def rows(self) -> Ints:
         """The positions of the rows that count."""
-        return np.arange(self.table.n_rows)[self.outcome.rows]
+        return self.outcome.positions
 
     @cached_property
     def selectors(self) -> list[FittedSelector]:

@@ -33,7 +33,7 @@ class Refitter:
                     "fits. Pass the same groups here."
                 )
             self._clusters = partial(cluster_labels, groups, probe.table, outcome)
-        given = None if outcome.given is None else outcome.given[probe.rows]
+        given = outcome.given_at(probe.rows)
         self._outcome = replace(outcome, labels=outcome.labels.at(probe.rows), given=given)
         self._classes = state.classes
         self._how = Estimation(

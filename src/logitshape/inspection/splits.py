@@ -36,8 +36,8 @@ class Units:
     @classmethod
     def of(cls, table: Table, outcome: Outcome, groups: Any) -> "Units":
         """Read the groups."""
-        rows = np.arange(table.n_rows)[outcome.rows]
-        whole = Subset(rows, None if outcome.given is None else outcome.given[rows])
+        rows = outcome.positions
+        whole = Subset(rows, outcome.given_at(rows))
         clusters = None if groups is None else read_clusters(groups, table, outcome)
         return cls(outcome, whole, clusters)
 
@@ -79,7 +79,7 @@ class Units:
 
     def _at(self, rows: Ints) -> Subset:
         rows = rows[self.outcome.labels.codes[rows] >= 0]
-        return Subset(rows, None if self.outcome.given is None else self.outcome.given[rows])
+        return Subset(rows, self.outcome.given_at(rows))
 
     def _counted(self, counts: Ints) -> Subset:
         return Subset(self.whole.rows[counts > 0], counts[counts > 0].astype(float))

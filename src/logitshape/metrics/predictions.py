@@ -6,17 +6,15 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from logitshape._arrays import Floats, Ints, Mask
-from logitshape.data.table import Table, read_table, read_vector
-from logitshape.data.training import (
-    Outcome,
+from logitshape.data.classes import (
     class_position,
-    label_order,
-    read_outcome,
-    warn_unlabelled,
+    reference_first,
+    sorted_classes,
 )
+from logitshape.data.table import Table, read_table, read_vector
+from logitshape.data.training import Outcome, read_outcome, warn_unlabelled
 from logitshape.errors import DataWarning, InputError, ParameterError, counted, listing, warn
 
 
@@ -87,32 +85,6 @@ class Predictions:
         proba = np.array([np.delete(self.proba, code, axis=0).sum(axis=0), self.proba[code]])
         codes = self.observed[code].view(np.int8)
         return replace(self, classes=(rest, self.classes[code]), codes=codes, proba=proba)
-
-
-def sorted_classes(classes: Sequence[Any]) -> list[Any]:
-    """Put classes in scikit-learn's order, which ignores the order of categories."""
-    return sorted(classes, key=label_order)
-
-
-def class_array(classes: Sequence[Hashable]) -> NDArray[Any]:
-    """Hold classes as numbers if they are, and otherwise as the objects that they are."""
-    numeric = all(isinstance(label, int | float) for label in classes)
-    return np.array(classes) if numeric else np.fromiter(classes, object)
-
-
-def reference_first(classes: Sequence[Hashable], reference: Hashable) -> tuple[Hashable, ...]:
-    """Move the reference, by default the first class, to the front."""
-    first = 0 if reference is None else class_position(classes, reference, "reference")
-    return (classes[first], *classes[:first], *classes[first + 1 :])
-
-
-def check_classes_known(classes: Sequence[Hashable], known: Sequence[Hashable]) -> None:
-    """Refuse an outcome that is coded otherwise than in the fit."""
-    if stray := [label for label in classes if label not in known]:
-        raise InputError(
-            f"y holds {listing(stray)}, but the classes in the fit were {listing(known, 30)}. "
-            "Pass the outcome in the same coding."
-        )
 
 
 def predicted_codes(proba: Floats, threshold: float) -> Ints:

@@ -6,18 +6,17 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from logitshape.data.bins import NO_BINS, Bins, merge, reduce, side_by_side
+from logitshape.data.classes import (
+    check_classes,
+    class_position,
+    refuse_stray_classes,
+    sorted_classes,
+)
 from logitshape.data.codes import warn_about_codes
 from logitshape.data.profile import Profile
 from logitshape.data.ranks import merge_bins
 from logitshape.data.table import Kind, Table, read_table
-from logitshape.data.training import (
-    Outcome,
-    check_classes,
-    class_position,
-    label_order,
-    read_outcome,
-    refuse_stray_classes,
-)
+from logitshape.data.training import Outcome, read_outcome
 from logitshape.data.weights import Weighting
 from logitshape.errors import InputError, ParameterError, listing
 from logitshape.selection.column import Column, sorted_amounts, unread
@@ -153,7 +152,7 @@ def extend(
 
 def search_so_far(summary: TableSummary, settings: Settings) -> tuple[list[Selection], list[str]]:
     """Choose the forms while more chunks may come. Also gives the remarks to warn with."""
-    classes, wanted, remarks = sorted_classes(summary), settings.reference, []
+    classes, wanted, remarks = sorted_classes(summary.totals), settings.reference, []
     if wanted is not None and wanted not in classes:
         if summary.listed is not None:
             class_position(summary.listed, wanted, "reference")
@@ -163,8 +162,8 @@ def search_so_far(summary: TableSummary, settings: Settings) -> tuple[list[Selec
                 "no column is examined yet. If it is still to come, list it in classes."
             )
         classes.append(wanted)
-    selections, doubts = search_summary(summary, classes, settings)
-    return selections, remarks + doubt_remarks(doubts)
+    selections, error_bounds = search_summary(summary, classes, settings)
+    return selections, remarks + accuracy_remarks(error_bounds)
 
 
 def _combine_column(pieces: Sequence[ColumnSummary], size: int) -> ColumnSummary:
@@ -196,7 +195,7 @@ def search_summary(
     totals = [scale * summary.totals.get(label, 0.0) for label in classes]
     reference = most_frequent_or(classes, totals, settings.reference) if classes else 0
     allowed = max(1e-2, 1e-8 * sum(totals))
-    doubts: dict[str, float] = {}
+    error_bounds: dict[str, float] = {}
 
     def one(j: int) -> Selection:
         held = summary.columns[j]
@@ -209,11 +208,13 @@ def search_summary(
             return column.select({}, settings)
         (trials,) = fit_models([(column, column.models, bins)])
         if (bound := max(error_bound(column, parts) for parts in trials.values())) > allowed:
-            doubts[held.name] = bound
+            error_bounds[held.name] = bound
         return column.select(trials, settings)
 
     width = len(summary.columns)
-    return run_in_groups(lambda group: list(map(one, group)), width, CHUNK_BINS, settings), doubts
+    return run_in_groups(
+        lambda group: list(map(one, group)), width, CHUNK_BINS, settings
+    ), error_bounds
 
 
 def stand_in(summary: TableSummary, j: int) -> tuple[Table, int, Outcome]:
@@ -234,14 +235,9 @@ def stand_in(summary: TableSummary, j: int) -> tuple[Table, int, Outcome]:
     )
 
 
-def sorted_classes(summary: TableSummary) -> list[Hashable]:
-    """Give the classes seen so far, in an order that does not depend on the chunks'."""
-    return sorted(summary.totals, key=label_order)
-
-
 def refuse_strays(summary: TableSummary) -> None:
     """Refuse what a fit on all these rows would take for a slip in the outcome."""
-    classes = sorted_classes(summary)
+    classes = sorted_classes(summary.totals)
     refuse_stray_classes(classes, [summary.totals[label] for label in classes])
 
 
@@ -253,12 +249,12 @@ def warn_about_coded_bins(summary: TableSummary) -> None:
         warn_about_codes(column.name, values, counts * summary.weighting.scale)
 
 
-def doubt_remarks(doubts: Mapping[str, float]) -> list[str]:
+def accuracy_remarks(bounds: Mapping[str, float]) -> list[str]:
     """Word the warning about columns whose summaries were too coarse."""
-    if not doubts:
+    if not bounds:
         return []
     return [
-        f"The scores of {listing(sorted(doubts))} may be off by up to {max(doubts.values()):.2g}: "
+        f"The scores of {listing(sorted(bounds))} may be off by up to {max(bounds.values()):.2g}: "
         "the summary of the rows is too coarse for how sharply the outcome changes. Call fit on "
         "all rows in memory, or on a sample of them, for exact scores."
     ]

@@ -6,15 +6,15 @@ from typing import Any
 
 import pandas as pd
 
+from logitshape.data.classes import require_two_classes, sorted_classes
 from logitshape.data.lazy import Partition, read_partitions
-from logitshape.data.training import read_outcome, require_two_classes, warn_unlabelled
+from logitshape.data.training import read_outcome, warn_unlabelled
 from logitshape.selection.chunks import (
     CHUNK_BINS,
     TableSummary,
     combine,
     refuse_strays,
     search_summary,
-    sorted_classes,
     summarise,
 )
 from logitshape.selection.column import refuse_unfixable
@@ -33,17 +33,17 @@ def search_lazy(
         summary = partitions.reduce(
             partial(_summarise, settings, size), partial(combine, size=size)
         )
-        classes = sorted_classes(summary)
+        classes = sorted_classes(summary.totals)
         require_two_classes(classes)
         if not isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
             refuse_strays(summary)
-        selections, doubts = search_summary(summary, classes, settings)
-        if not doubts:
+        selections, error_bounds = search_summary(summary, classes, settings)
+        if not error_bounds:
             break
     for j, selection in enumerate(selections):
         refuse_unfixable(selection, j, settings)
     warn_unlabelled(summary.n_unlabelled)
-    return summary, classes, selections, doubts
+    return summary, classes, selections, error_bounds
 
 
 def _summarise(settings: Settings, size: int, part: Partition) -> TableSummary:

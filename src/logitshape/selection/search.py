@@ -4,10 +4,11 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 from logitshape.data.bins import Bins
+from logitshape.data.classes import class_position, sorted_classes
 from logitshape.data.codes import looks_like_code, warn_about_codes, without_codes
 from logitshape.data.labels import numeric_text_message
 from logitshape.data.table import Table
-from logitshape.data.training import Outcome, class_position, label_order
+from logitshape.data.training import Outcome
 from logitshape.errors import DataWarning, warn
 from logitshape.selection.column import Column, refuse_unfixable
 from logitshape.selection.marginal import bins_for, score_in_memory
@@ -27,7 +28,7 @@ def most_frequent_or(classes: Sequence[Hashable], totals: Iterable[float], wante
     """Find the class that the others are fitted against: by default the most frequent."""
     if wanted is None:
         sizes = dict(zip(classes, totals, strict=True))
-        wanted = max(sorted(classes, key=label_order), key=sizes.__getitem__)
+        wanted = max(sorted_classes(classes), key=sizes.__getitem__)
     return class_position(classes, wanted, "reference")
 
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from logitshape._arrays import Floats
+from logitshape.data.classes import class_position
 from logitshape.data.codes import code_text
-from logitshape.data.training import class_position
 from logitshape.data.values import SortedValues
 from logitshape.design.groups import Tabled
 from logitshape.design.knots import Knots
