@@ -203,3 +203,13 @@ def test_an_interaction_is_not_taken_for_collinearity():
     designs = (X.assign(product=X["a"] * X["b"]), X[["b"]])
     full, without_a = (sm.Logit(y, sm.add_constant(d)).fit(disp=False) for d in designs)
     assert_allclose(values(table, "relevance")[0], np.exp(without_a.llf - full.llf), rtol=1e-6)
+
+
+def test_an_interaction_does_not_make_chance_repeats_look_like_copies():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.integers(1, 40, size=(600, 2)), columns=["a", "b"])
+    y = rng.integers(2, size=600)
+    selector = TransformSelector(columns=[], interactions=[("a", "b")]).fit(data, y)
+    row = check_assumptions(data, y, selector=selector).query("check == 'repeated_rows'").iloc[0]
+    assert row["value"] == data.assign(y=y).duplicated().sum() > 30
+    assert row["passed"]

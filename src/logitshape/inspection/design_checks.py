@@ -114,6 +114,7 @@ def _strong_pairs(cases: Cases, parts: list[FeatureTerms], covariance: Floats) -
 
 def repeated_rows(cases: Cases, parts: list[FeatureTerms]) -> Finding:
     """Count the copies of earlier rows, against the count when each predictor is shuffled."""
+    parts = [part for part in parts if not part.columns[1:]]  # a product follows its factors
     random, problem = np.random.default_rng(0), cases.problem
     order = random.permutation(len(problem.codes))
     found, by_chance = np.zeros((2, len(order)), dtype=np.uint64)
