@@ -18,7 +18,7 @@ from logitshape.data.lazy import Partition, map_tables, read_partitions
 from logitshape.data.table import Table, is_lazy, read_table
 from logitshape.data.training import Outcome, read_outcome, read_training
 from logitshape.design.spec import describe_gaps
-from logitshape.errors import FitWarning, InputError, check_fraction, warn
+from logitshape.errors import FitWarning, InputError, ParameterError, check_fraction, listing, warn
 from logitshape.inference.equation import probabilities
 from logitshape.inference.fitted_model import FittedModel
 from logitshape.inference.summary import Summary
@@ -36,9 +36,18 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     weighting: str
 
     def _reference(self, outcome: Outcome) -> Hashable:
-        """Give the reference class. No probability depends on it, so a recoding may lose it."""
-        # Any other threshold has to know which class is the event.
-        return outcome.reference(self.reference) if self.threshold == 0.5 else self.reference
+        """Give the reference class. A recoding may lose it, if no setting is about the event."""
+        reference = outcome.reference(self.reference)
+        if reference is not self.reference and self._needs_event():
+            raise ParameterError(
+                f"reference={self.reference!r} is lost, as scikit-learn has recoded y to "
+                f"{listing(outcome.classes)}, and threshold or monotone has to know the event. "
+                "Pass a y in which the reference is 0 or False, and leave reference out."
+            )
+        return reference
+
+    def _needs_event(self) -> bool:
+        return self.threshold != 0.5
 
     def _read_rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[Table, Outcome]:
         """Read a training set in memory."""

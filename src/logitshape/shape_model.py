@@ -143,6 +143,9 @@ class ShapeModel(Classifier):
             outcome.classes, self._reference(outcome)
         )
 
+    def _needs_event(self) -> bool:
+        return super()._needs_event() or bool(self.monotone)
+
     def _fit_training(self, training: Training, classes: tuple[Hashable, ...]) -> FittedModel:
         table, sampling = training.table, training.weighting.sampling
         special, n_knots = read_special(self.special, table), knots_allowed(table, len(classes))

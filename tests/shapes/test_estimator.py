@@ -11,6 +11,7 @@ from scipy import sparse
 from scipy.interpolate import RegularGridInterpolator
 from sklearn.datasets import load_iris
 from sklearn.metrics import log_loss
+from sklearn.model_selection import cross_val_predict
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from logitshape import ShapeModel, likelihood_ratio_test
@@ -241,3 +242,29 @@ def test_no_likelihood_ratio_test_is_offered():
 def test_verbose_shows_progress(capsys):
     refit(*raw_table(200), verbose=True)
     assert "Fitting shapes" in capsys.readouterr().err
+
+
+def test_monotone_is_never_turned_round_by_a_recoded_outcome():
+    rng = np.random.default_rng(0)
+    debt = rng.normal(size=(200, 1))
+    status = np.where(rng.logistic(size=200) < 2 * debt[:, 0], "bad", "good")
+    model = ShapeModel(monotone={0: 1}, reference="good")
+    with pytest.raises(ParameterError, match="reference='good' is lost"):
+        cross_val_predict(model, debt, status, cv=2, method="predict_proba")
+    model.set_params(reference=None)
+    risk = cross_val_predict(model, debt, status == "bad", cv=2, method="predict_proba")[:, 1]
+    assert np.corrcoef(risk, debt[:, 0])[0, 1] > 0.9
+
+
+def test_a_range_too_small_for_a_float_is_refused_by_name():
+    table = pd.DataFrame({"reading": np.linspace(-1, 1, 60) * 1e-320})
+    with pytest.raises(InputError, match=r"'reading' runs from .* Rescale it"):
+        ShapeModel().fit(table, np.arange(60) % 2)
+
+
+def test_values_that_barely_differ_from_zero_count_as_zero():
+    p_values = np.r_[np.arange(30) * 5e-324, np.linspace(0.01, 1, 70)][:, None]
+    found = np.random.default_rng(0).random(100) > p_values[:, 0]
+    risk = ShapeModel().fit(p_values, found).predict_proba(p_values)[:, 1]
+    assert np.ptp(risk[:30]) < 1e-12
+    assert risk[0] > 0.7 > 0.3 > risk[-1]

@@ -22,6 +22,7 @@ from logitshape.smoothing.monotone import Order
 
 MOST_KNOTS = 23
 _CURVE_COEFFICIENTS = 2400  # a pass costs their square, so a wide table gets fewer knots a column
+_LEAST_STEP = 1e-300  # between two knots
 _LABEL_RULES = CodingRules(missing="indicator", unknown="average")
 
 
@@ -65,16 +66,23 @@ def learn_cells(
     seen = amounts(values, outcome, codes).distinct()
     if any(map(looks_like_code, [*seen.values[:1], *seen.values[-1:]])):
         warn_about_codes(table.names[j], seen.values, seen.row_weights)
-    knots, gaps = choose_knots(seen, n_knots), np.isnan(values)
-    if len(knots) and float(knots[-1]) - float(knots[0]) == np.inf:
-        raise InputError(
-            f"Column {table.names[j]!r} runs from {knots[0]:.3g} to {knots[-1]:.3g}, a distance "
-            "too large for a float. Rescale it, or name such values in special if they are codes."
-        )
+    knots, gaps = _measurable(choose_knots(seen, n_knots), table.names[j]), np.isnan(values)
     marks = [values == code for code in codes] + ([gaps] if gaps.any() else [])
     totals = np.append(_knot_totals(seen, knots), [weights[mark].sum() for mark in marks])
     average = totals[1:] / totals.sum() if len(totals) > 1 else np.ones(1)
     return Knots(j, tuple(knots.tolist()), codes, bool(gaps.any()), tuple(average.tolist()))
+
+
+def _measurable(knots: Floats, name: str) -> Floats:
+    """Keep the knots between which a line has a finite slope."""
+    span = float(knots[-1]) - float(knots[0]) if len(knots) else 0.0
+    if span == np.inf or 0 < span < _LEAST_STEP:
+        raise InputError(
+            f"Column {name!r} runs from {knots[0]:.3g} to {knots[-1]:.3g}, a distance too large "
+            "or too small for a float. Rescale it, or name such values in special if they are "
+            "codes."
+        )
+    return knots[np.diff(knots, prepend=-np.inf) >= _LEAST_STEP]
 
 
 def _knot_totals(seen: SortedValues, knots: Floats) -> Floats:
