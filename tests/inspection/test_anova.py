@@ -236,3 +236,30 @@ def test_a_refit_needs_what_the_fit_had():
         anova(model, X[:150], y[:150])
     with pytest.raises(InputError, match="needs the y"):
         anova(model, X, None)
+
+
+def test_groups_are_refused_where_the_tests_would_not_be_clustered():
+    X, y = births()
+    with pytest.raises(ParameterError, match="not clustered"):
+        anova(LogisticModel().fit(X, y), X, y, groups=np.arange(189) % 40)
+
+
+def test_a_dropped_column_with_one_level_has_no_test():
+    X, y = births()
+    wide = X.assign(site="north")
+    tables = [anova(fit(Z, y, criterion="bic", drop=True), Z, y) for Z in (wide, X)]
+    assert_frame_equal(*tables)
+
+
+def test_a_searched_form_has_the_same_test_however_far_out_one_value_lies():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(200, 2)), columns=["dose", "noise"])
+    y = rng.logistic(size=200) < X["dose"]
+    for row in (y.argmin(), y.argmax()):
+        found = []
+        for far in (1e6, 1e200):
+            X.loc[row, "noise"] = far
+            model = fit(X, y, candidates=["identity", "asinh"], criterion="bic", drop=True)
+            found.append(by_test(anova(model, X, y)).loc["noise"])
+        X.loc[row, "noise"] = 0.0
+        assert_frame_equal(*found, atol=0.01)

@@ -10,8 +10,8 @@ from scipy.stats import norm
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from logitshape import LogisticModel, TransformSelector, odds_ratios, odds_table
-from logitshape.errors import InputError
+from logitshape import LogisticModel, ShapeModel, TransformSelector, odds_ratios, odds_table
+from logitshape.errors import DataWarning, InputError, ParameterError
 from tests.inspection.support import Z, births, births_model, messy, messy_model, women
 
 RATIO = ["odds_ratio", "ci_low", "ci_high", "p_value"]
@@ -115,3 +115,15 @@ def test_other_rows_are_refused():
     model, X, y = births_model()
     with pytest.raises(InputError, match="pass the X, y and sample_weight of the fit"):
         odds_table(model, X[:150], y[:150])
+
+
+def test_groups_are_refused_where_the_intervals_would_not_be_clustered():
+    X, y = births()
+    with pytest.raises(ParameterError, match="not clustered"):
+        odds_table(LogisticModel().fit(X, y), X, y, groups=np.arange(189) % 40)
+
+
+def test_a_crude_curve_does_not_warn_again_about_a_code(recwarn):
+    X, y = pd.DataFrame({"age": np.r_[[-999] * 10, 20:70]}), np.arange(60) % 3 == 0
+    odds_table(ShapeModel().fit(X, y), X, y)
+    assert [(w.category, str(w.message)[:12]) for w in recwarn] == [(DataWarning, "Column 'age'")]

@@ -19,7 +19,7 @@ from logitshape.errors import InputError
 from logitshape.inference.fitted_model import FittedModel, Method
 from logitshape.inspection.features import Feature
 from logitshape.inspection.probe import Probe, difference, spread
-from logitshape.inspection.refits import Refitter
+from logitshape.inspection.refits import Refitter, refuse_unused_groups
 from logitshape.metrics.distributions import chi_square_p
 from logitshape.selection.results import DROPPED
 from logitshape.transforms.extended import has_zero_spike
@@ -27,6 +27,7 @@ from logitshape.transforms.spline import place_knots, spline_terms
 from logitshape.transforms.transform import NotApplicable
 
 _RANK = 1e-7
+_REACH = 1e6  # times the span of the knots
 _UNCAPPED = 0.94  # of the rows; no built-in form caps a column within them
 _Test = tuple[str, float, float]
 
@@ -73,6 +74,7 @@ def anova(
     if y is None:
         raise InputError("anova needs the y on which the model was fitted; got None.")
     probe = Probe(model, X, sample_weight, y)
+    refuse_unused_groups(probe.state, groups)
     chosen = chosen_columns(probe)
     refitter = Refitter(probe, groups, "the test of a searched form") if chosen else None
     rows = []
@@ -195,6 +197,8 @@ def _refitted_tests(probe: Probe, refitter: Refitter, j: int, curved: bool) -> I
         yield from _fitted_tests(probe, j)
         return
     main, flags = _planned_terms(feature, feature.column(probe.table, j, probe.rows), curved)
+    if not main and not flags:  # a single level
+        return
     factors = _modifiers(probe, j) if probe.partners[j] else []
     own = [*main, *flags, *(term * factor for term in main for factor in factors)]
     # With the column held, its own terms are constant; mixed with others' they still count.
@@ -263,7 +267,10 @@ def _planned_terms(
             knots = place_knots(sample, 4)
         except NotApplicable:  # ties have merged the quantiles of the rows
             knots = place_knots(SortedValues(values), 4)
-        main = [term(column) for term in spline_terms(knots)]
+        # Further out, one value would leave the line and the bends no digits to differ in.
+        reach = _REACH * (knots[-1] - knots[0])
+        near = column.clip(knots[0] - reach, knots[-1] + reach)
+        main = [term(near) for term in spline_terms(knots)]
         if has_zero_spike(sample.between(0, 0).total, sample.total):
             main.append(column == 0)
     return main, flags

@@ -1,5 +1,6 @@
 """Further fits on a model's own rows, in its own way, with other terms."""
 
+import warnings
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from logitshape._arrays import Floats
 from logitshape.data.table import read_table
 from logitshape.design.learning import CodingRules
-from logitshape.errors import InputError, ParameterError
+from logitshape.errors import DataWarning, InputError, ParameterError
 from logitshape.fitted import fitted
 from logitshape.inference.cases import cluster_labels, read_cases
 from logitshape.inference.fitted_model import FittedModel, Method
@@ -25,6 +26,7 @@ class Refitter:
     def __init__(self, probe: Probe, groups: Any, purpose: str) -> None:
         state, outcome = probe.state, probe.outcome
         _require_training_rows(probe, purpose)
+        refuse_unused_groups(state, groups)
         self._clusters = None
         if state.n_clusters:
             if groups is None:
@@ -51,8 +53,21 @@ class Refitter:
         """Fit a `ShapeModel` to one numeric column."""
         outcome, confidence = self._outcome, self._how.confidence
         model = ShapeModel(special={0: codes}, confidence=confidence, weighting=outcome.setting)
-        model.fit(column[:, None], outcome.labels.recode(self._classes), outcome.given)
+        with warnings.catch_warnings():
+            # The model's own fit has said this of the column, and under its name.
+            warnings.simplefilter("ignore", DataWarning)
+            model.fit(column[:, None], outcome.labels.recode(self._classes), outcome.given)
         return fitted(model, FittedModel)
+
+
+def refuse_unused_groups(state: FittedModel, groups: Any) -> None:
+    """Refuse clusters for a model whose tests and intervals would pass over them."""
+    if groups is not None and not state.n_clusters:
+        raise ParameterError(
+            "groups was given, but the model's standard errors are not clustered, and its tests "
+            "and intervals follow them. Fit a LogisticModel with the same groups, or leave them "
+            "out here."
+        )
 
 
 def _require_training_rows(probe: Probe, purpose: str) -> None:
