@@ -328,7 +328,9 @@ def read_vector(values: Any, name: str) -> Table:
     table = read_table(values)
     if len(table.names) != 1:
         raise InputError(f"{name} should be a 1d array; got {len(table.names)} columns.")
-    table.names = table.names if table.named else [name]
+    # An Arrow array has no name, and that of a polars Series may be empty.
+    nameless = nw.dependencies.is_into_series(values) and getattr(values, "name", "") == ""
+    table.names = table.names if table.named and not nameless else [name]
     return table
 
 
