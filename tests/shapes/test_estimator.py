@@ -200,6 +200,7 @@ def test_an_undeclared_code_is_named():
         ({"monotone": {"job": 1}}, "Map its levels"),
         ({"monotone": {"height": 1}}, "no column 'height'"),
         ({"interactions": "all"}, "list of pairs"),
+        ({"interactions": iter([("age", "job")])}, "list of pairs"),
         ({"interactions": ("age", "job")}, "list of pairs"),
         ({"interactions": [("age", 0)]}, "with itself"),
         ({"confidence": 95}, "confidence"),

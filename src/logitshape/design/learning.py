@@ -1,6 +1,6 @@
 """Learning the group through which a column enters a model, and refusing those that cannot."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,7 +15,7 @@ from logitshape.data.values import SortedValues
 from logitshape.design.groups import Group, Levels, Plain, Shaped, plain_labels
 from logitshape.design.shape import Shape
 from logitshape.design.spec import DesignSpec, is_numeric_array
-from logitshape.errors import InputError, listing
+from logitshape.errors import InputError, ParameterError, listing
 from logitshape.transforms.classic import IDENTITY
 from logitshape.transforms.form import Form
 
@@ -104,3 +104,26 @@ def _learn_numbers(table: Table, j: int, outcome: Outcome, rules: CodingRules) -
     form = _NO_TERM if low == high and (flagged or codes) else IDENTITY.form
     fill, code_fill = median if fills else None, median if codes else None
     return Shaped(j, Shape(form, low, high, fill, flagged, codes, code_fill))
+
+
+def read_pairs(interactions: Any, table: Table, allowed: str = "None") -> list[tuple[int, int]]:
+    """Give the distinct pairs of the setting ``interactions``, by their columns' positions."""
+    # An iterator is refused, as it would be empty at the next fit.
+    listed = isinstance(interactions, Collection) and not isinstance(interactions, str)
+    entries = list(interactions) if listed else []
+    if not (listed or interactions is None) or not all(
+        isinstance(pair, tuple | list) and len(pair) == 2 for pair in entries
+    ):
+        raise ParameterError(
+            f"interactions must be {allowed} or a list of pairs of two different columns, such as "
+            f"[('bmi', 'sex')]; got {interactions!r}."
+        )
+    pairs: dict[frozenset[int], tuple[int, int]] = {}
+    for pair in entries:
+        first, second = map(table.position, pair)
+        if first == second:
+            raise ParameterError(
+                f"interactions pairs {pair[0]!r} with itself; list pairs of two different columns."
+            )
+        pairs.setdefault(frozenset((first, second)), (first, second))
+    return list(pairs.values())

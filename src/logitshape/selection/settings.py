@@ -11,6 +11,7 @@ from logitshape.backends.external import resolve_backend
 from logitshape.backends.protocol import Backend
 from logitshape.data.codes import read_special
 from logitshape.data.table import Table
+from logitshape.design.learning import read_pairs
 from logitshape.design.shape import RANGE_RULES
 from logitshape.errors import ParameterError, as_list, check_choice, check_fraction
 from logitshape.selection.criteria import Criterion, criterion_named
@@ -76,7 +77,7 @@ class Settings:
             selector.weighting,
             read_special(selector.special, table),
             {j: group[-1].name for j, group in fixed.items()},
-            _interactions(selector.interactions, table),
+            tuple(read_pairs(selector.interactions, table)),
             bool(selector.drop),
         )
 
@@ -136,19 +137,6 @@ def _fixed(fixed: Any, table: Table) -> dict[int, tuple[Transform, ...]]:
             raise ParameterError(f"fixed[{key!r}] must be one form, such as 'ln'; got {form!r}.")
         found[table.position(key)] = resolve_candidates(form)
     return found
-
-
-def _interactions(wanted: Any, table: Table) -> tuple[tuple[int, int], ...]:
-    pairs: dict[frozenset[int], tuple[int, int]] = {}
-    for pair in [] if wanted is None else wanted if isinstance(wanted, list | tuple) else [wanted]:
-        if not isinstance(pair, list | tuple) or len({*map(table.position, pair)}) != 2 or pair[2:]:
-            raise ParameterError(
-                "interactions must list pairs of two different columns, such as "
-                f"[('bmi', 'sex')]; got {wanted!r}."
-            )
-        first, second = map(table.position, pair)
-        pairs.setdefault(frozenset((first, second)), (first, second))
-    return tuple(pairs.values())
 
 
 def _outlier_rule(outliers: Any) -> str | tuple[float, float] | None:

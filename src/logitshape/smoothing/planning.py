@@ -1,6 +1,6 @@
 """From a table and the settings to what is to be fitted, and to rows in the fit's own terms."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Real
@@ -15,7 +15,7 @@ from logitshape.data.training import Outcome
 from logitshape.data.values import SortedValues
 from logitshape.design.groups import Levels, Rows, Tabled
 from logitshape.design.knots import Knots
-from logitshape.design.learning import CodingRules, learn_group
+from logitshape.design.learning import CodingRules, learn_group, read_pairs
 from logitshape.errors import InputError, ParameterError
 from logitshape.smoothing.bases import Axis, choose_knots, label_axis, numeric_axis
 from logitshape.smoothing.monotone import Order
@@ -44,7 +44,9 @@ class Plan:
             else label_axis(g.shares)
             for g in groups
         ]
-        orders, pairs = _read_orders(monotone, table, groups), _read_pairs(interactions, table)
+        orders = _read_orders(monotone, table, groups)
+        searched = isinstance(interactions, str) and interactions == "auto"
+        pairs = None if searched else read_pairs(interactions, table, "'auto', None")
         return cls(tuple(groups), axes, orders, pairs)
 
 
@@ -124,24 +126,3 @@ def _read_orders(monotone: Any, table: Table, groups: Sequence[Tabled]) -> dict[
         if sign and groups[j].n_ordered > 1:
             orders[j] = Order(1 if sign == 1 else -1, groups[j].n_ordered)
     return orders
-
-
-def _read_pairs(interactions: Any, table: Table) -> list[tuple[int, ...]] | None:
-    if isinstance(interactions, str) and interactions == "auto":
-        return None
-    listed = isinstance(interactions, Iterable) and not isinstance(interactions, str)
-    entries = list(interactions) if listed else []
-    if not (listed or interactions is None) or not all(
-        isinstance(pair, tuple | list) and len(pair) == 2 for pair in entries
-    ):
-        raise ParameterError(
-            "interactions must be 'auto', None or a list of pairs such as [('bmi', 'sex')]; "
-            f"got {interactions!r}."
-        )
-    pairs: dict[frozenset[int], tuple[int, ...]] = {}
-    for pair in entries:
-        columns = tuple(map(table.position, pair))
-        if columns[0] == columns[1]:
-            raise ParameterError(f"interactions pairs {pair[0]!r} with itself; name two columns.")
-        pairs.setdefault(frozenset(columns), columns)
-    return list(pairs.values())
