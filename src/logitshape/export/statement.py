@@ -7,8 +7,9 @@ from logitshape.data.classes import sorted_classes
 from logitshape.errors import ParameterError
 from logitshape.export.card_sql import CardScorer, write_reasons
 from logitshape.export.dialect import Database, Sql
+from logitshape.export.model_sql import ModelScorer
 from logitshape.export.query import Query
-from logitshape.export.scoring import Scorer, Shaper, SqlColumn
+from logitshape.export.scoring import Shaper, SqlColumn
 from logitshape.export.steps import Exportable, exportable
 from logitshape.inference.fitted_model import FittedModel
 from logitshape.selection.fitted_selector import FittedSelector
@@ -47,7 +48,7 @@ def _results(query: Query, state: Exportable, features: list[SqlColumn], reasons
     for position, design in enumerate(stages if isinstance(state, FittedSelector) else stages[:-1]):
         features = Shaper(query, position, design, features).transform()
     if isinstance(state, FittedModel):
-        scorer = Scorer(query, len(stages), state.design, features)
+        scorer = ModelScorer(query, len(stages), state.design, features)
         if not reasons:
             return scorer.probabilities(state)
         score, costs = scorer.explained(state)
