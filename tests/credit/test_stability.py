@@ -97,3 +97,11 @@ def test_each_of_several_events_has_its_rows():
     np.testing.assert_allclose(
         table.query("feature == 'score'")["shift"], (means[1] - means[0])[1:]
     )
+
+
+def test_a_row_of_weight_zero_is_not_there_to_warn_about():
+    X = pd.DataFrame({"home": ["own"] * 4 + ["rent"] * 4})
+    model = LogisticModel().fit(X, [0, 0, 0, 1, 0, 0, 1, 1])
+    later = pd.DataFrame({"home": ["own", "rent", "boat"]})
+    table = stability(model, X, later, sample_weight_new=[4, 4, 0])
+    assert table[["psi", "shift"]].abs().max(axis=None) < 1e-12

@@ -138,7 +138,7 @@ class _Period(NamedTuple):
         parts = monitored.parts(table)
         scores = sum(parts.swapaxes(0, 1), np.zeros(parts.shape[::2]))
         scored = ~np.isnan(scores[0])
-        if count := int((~scored).sum()):
+        if count := int(np.count_nonzero(~scored if weights is None else weights[~scored])):
             warn(
                 f"{name} has {counted(count, 'row')} with a gap or a level that the model does not "
                 "score. They form a band of the score, and have no part in the shifts.",
