@@ -36,21 +36,21 @@ __all__ = [
 
 if TYPE_CHECKING:
     from logitshape.credit.building import scorecard
+    from logitshape.credit.contributions import contributions
     from logitshape.credit.monitoring import stability
-    from logitshape.credit.parts import contributions
     from logitshape.display import plots
     from logitshape.display.equation import equation
-    from logitshape.display.report import html_report
+    from logitshape.display.report.page import html_report
     from logitshape.export import from_json, to_json, to_sql
-    from logitshape.inspection.anova import anova
-    from logitshape.inspection.assumptions import check_assumptions
+    from logitshape.inspection.assumptions.table import check_assumptions
     from logitshape.inspection.bootstrap import bootstrap_selection
     from logitshape.inspection.comparison import likelihood_ratio_test
-    from logitshape.inspection.evaluation import evaluate
-    from logitshape.inspection.odds import odds_ratios
-    from logitshape.inspection.odds_table import odds_table
-    from logitshape.inspection.risks import predict_interval, risks
-    from logitshape.inspection.validation import validate
+    from logitshape.inspection.effects.anova import anova
+    from logitshape.inspection.effects.odds import odds_ratios
+    from logitshape.inspection.effects.odds_table import odds_table
+    from logitshape.inspection.effects.risks import predict_interval, risks
+    from logitshape.inspection.performance.evaluation import evaluate
+    from logitshape.inspection.performance.validation import validate
     from logitshape.metrics.calibration import hosmer_lemeshow
     from logitshape.metrics.classification import classification_table
     from logitshape.metrics.gains import gains_table
@@ -65,29 +65,29 @@ else:
         "ShapeModel": "shape_model",
         "Transform": "transforms",
         "TransformSelector": "selector",
-        "anova": "inspection.anova",
+        "anova": "inspection.effects.anova",
         "bootstrap_selection": "inspection.bootstrap",
-        "check_assumptions": "inspection.assumptions",
+        "check_assumptions": "inspection.assumptions.table",
         "classification_table": "metrics.classification",
-        "contributions": "credit.parts",
+        "contributions": "credit.contributions",
         "equation": "display.equation",
         "errors": "errors",
-        "evaluate": "inspection.evaluation",
+        "evaluate": "inspection.performance.evaluation",
         "from_json": "export",
         "gains_table": "metrics.gains",
         "hosmer_lemeshow": "metrics.calibration",
-        "html_report": "display.report",
+        "html_report": "display.report.page",
         "likelihood_ratio_test": "inspection.comparison",
-        "odds_ratios": "inspection.odds",
-        "odds_table": "inspection.odds_table",
+        "odds_ratios": "inspection.effects.odds",
+        "odds_table": "inspection.effects.odds_table",
         "plots": "display.plots",
-        "predict_interval": "inspection.risks",
-        "risks": "inspection.risks",
+        "predict_interval": "inspection.effects.risks",
+        "risks": "inspection.effects.risks",
         "scorecard": "credit.building",
         "stability": "credit.monitoring",
         "to_json": "export",
         "to_sql": "export",
-        "validate": "inspection.validation",
+        "validate": "inspection.performance.validation",
     }
 
     def __getattr__(name: str) -> Any:

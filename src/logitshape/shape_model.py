@@ -28,7 +28,7 @@ from logitshape.inference.training_sets import HeldTraining, LazyTraining, Obser
 from logitshape.metrics.predictions import Predictions
 from logitshape.smoothing.bases import Component
 from logitshape.smoothing.planning import Plan, cell_positions, knots_allowed, learn_cells
-from logitshape.smoothing.search import search
+from logitshape.smoothing.rounds import search
 from logitshape.smoothing.stating import state_fit
 from logitshape.smoothing.sums import HeldRows, PartedRows, against_reference
 

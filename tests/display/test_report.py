@@ -18,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from logitshape import LogisticModel, Transform, TransformSelector, html_report
-from logitshape.display import contents, pictures
+from logitshape.display.report import contents, pictures
 from logitshape.errors import FitWarning, ParameterError
 from logitshape.fitted import selectors_in
 from tests import datasets

@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 
 from logitshape import LogisticModel, ShapeModel, TransformSelector, html_report, scorecard
-from logitshape.display import pictures
+from logitshape.display.report import pictures
 from logitshape.errors import FitWarning, InputError, ParameterError
 from tests.datasets import frame
 from tests.display.support import Page

@@ -8,7 +8,7 @@ import pytest
 from logitshape import Transform, from_json, to_json, to_sql
 from logitshape.design.shape import Shape
 from logitshape.errors import ExportError, LogitshapeError
-from logitshape.export import document, model_format
+from logitshape.export.json import document, model_format
 from logitshape.transforms import x
 from tests.export.fitted import fitted, quietly
 from tests.export.forms import selector_of

@@ -17,7 +17,7 @@ from logitshape import (
     to_sql,
 )
 from logitshape.errors import ExportError, LogitshapeError, ParameterError
-from logitshape.export.traits import TRAITS
+from logitshape.export.sql.traits import TRAITS
 from tests.credit.support import CODES, MODELS, awkward_rows, loans, made
 from tests.export.databases import DIALECTS, run
 from tests.export.fitted import AWKWARD

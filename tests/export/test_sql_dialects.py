@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from logitshape import LogisticModel, TransformSelector, from_json, to_json, to_sql
 from logitshape.errors import ExportError, ParameterError
-from logitshape.export.traits import TRAITS
+from logitshape.export.sql.traits import TRAITS
 from tests.export.databases import DIALECTS, assert_same, run
 from tests.export.fitted import AWKWARD, fitted
 

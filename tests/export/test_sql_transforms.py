@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from logitshape import to_sql
 from logitshape.design.shape import Shape
 from logitshape.errors import ExportError
-from logitshape.export.traits import TRAITS
+from logitshape.export.sql.traits import TRAITS
 from logitshape.transforms import Form, call, x
 from logitshape.transforms.catalog import TRANSFORMS
 from logitshape.transforms.formula import OPERATIONS

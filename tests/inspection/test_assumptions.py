@@ -10,7 +10,7 @@ from scipy.stats import chi2
 
 from logitshape import TransformSelector, check_assumptions
 from logitshape.errors import InputError
-from logitshape.inspection import neighbours
+from logitshape.inspection.assumptions import neighbours
 from tests.model.examples import births, simulated
 
 X, Y = simulated(600)

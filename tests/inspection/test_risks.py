@@ -14,7 +14,7 @@ from statsmodels.tools.numdiff import approx_fprime
 
 from logitshape import LogisticModel, TransformSelector, predict_interval, risks
 from logitshape.errors import FitWarning, InputError, ParameterError
-from logitshape.inspection import probe
+from logitshape.inspection.effects import probe
 from tests.inspection.support import Z, births, messy, messy_model, women
 
 MEASURES = [m + end for m in ("risk", "difference", "ratio") for end in ("", "_low", "_high")]

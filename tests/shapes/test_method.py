@@ -13,7 +13,7 @@ from scipy.stats import multivariate_normal
 from sklearn.linear_model import LogisticRegression
 
 from logitshape import ShapeModel
-from logitshape.smoothing import newton, search, sums
+from logitshape.smoothing import mode, rounds, sums
 from logitshape.smoothing.bases import Component, numeric_axis
 from logitshape.smoothing.evidence import LOG_VARIANCES, Posterior
 from logitshape.smoothing.monotone import Order
@@ -101,17 +101,17 @@ def fixed_problem(n_classes):
     rows = sums.HeldRows(positions, codes, rng.integers(1, 4, 400).astype(float), n_classes)
     return (
         rows,
-        newton.ShapeFit.null(rows.class_totals).with_components(components),
+        mode.ShapeFit.null(rows.class_totals).with_components(components),
         np.array(terms),
     )
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_fixed_variances_give_scikit_learns_ridge(n_classes, monkeypatch):
-    monkeypatch.setattr(newton, "_TOLERANCE", 1e-12)
-    monkeypatch.setattr(newton, "_SLIGHT", 0)
+    monkeypatch.setattr(mode, "_TOLERANCE", 1e-12)
+    monkeypatch.setattr(mode, "_SLIGHT", 0)
     rows, start, terms = fixed_problem(n_classes)
-    fit = newton.find_mode(rows, start, {}, learn=False)
+    fit = mode.find_mode(rows, start, {}, learn=False)
     # With several classes each has its own coefficients, and a difference has twice the variance.
     scaled = terms.T / np.sqrt(start.precision[start.events :: start.events])
     peer = LogisticRegression(C=1 if n_classes == 2 else 0.5, solver="newton-cg", tol=1e-12)
@@ -121,10 +121,10 @@ def test_fixed_variances_give_scikit_learns_ridge(n_classes, monkeypatch):
 
 
 def test_a_monotone_fit_is_the_constrained_optimum(monkeypatch):
-    monkeypatch.setattr(newton, "_TOLERANCE", 1e-12)
-    monkeypatch.setattr(newton, "_SLIGHT", 0)
+    monkeypatch.setattr(mode, "_TOLERANCE", 1e-12)
+    monkeypatch.setattr(mode, "_SLIGHT", 0)
     rows, start, terms = fixed_problem(2)
-    fit = newton.find_mode(rows, start, {0: Order(1, 6)}, learn=False)
+    fit = mode.find_mode(rows, start, {0: Order(1, 6)}, learn=False)
     terms, (main, _, pair) = np.vstack((np.ones(400), terms)), start.components
 
     def loss(coef):
@@ -179,7 +179,7 @@ def test_many_rows_start_from_a_sample_and_end_at_the_same_fit(monkeypatch):
     X, y = raw_table(3000)
     model = ShapeModel(special=SPECIAL, interactions=None)
     direct = model.fit(X, y).predict_proba(X)
-    monkeypatch.setattr(search, "_LEAST_SAMPLE", 400)
+    monkeypatch.setattr(rounds, "_LEAST_SAMPLE", 400)
     monkeypatch.setattr(sums, "_HEAVY", 0)
     started, backwards = (model.fit(X[::step], y[::step]).predict_proba(X) for step in (1, -1))
     assert np.abs(started - direct).mean() < 0.005

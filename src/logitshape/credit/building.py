@@ -12,7 +12,7 @@ from scipy.special import expit
 from logitshape._arrays import Floats
 from logitshape.credit.banding import Bands, choose_edges
 from logitshape.credit.card import MOST_POINTS, BandingLoss, Characteristic, Scale, Scorecard
-from logitshape.credit.parts import (
+from logitshape.credit.contributions import (
     feature_cells,
     feature_parts,
     groups_by_feature,

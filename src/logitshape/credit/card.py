@@ -14,7 +14,7 @@ from scipy.special import expit
 
 from logitshape._arrays import Floats
 from logitshape.credit.banding import Bands
-from logitshape.credit.parts import BASELINE, index_of, positions
+from logitshape.credit.contributions import BASELINE, index_of, positions
 from logitshape.credit.printing import card_html, card_sections
 from logitshape.data.classes import class_array, sorted_classes
 from logitshape.data.codes import code_text

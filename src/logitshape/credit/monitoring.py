@@ -10,7 +10,7 @@ import pandas as pd
 from logitshape._arrays import Floats, Ints
 from logitshape.credit.banding import Bands
 from logitshape.credit.card import Scorecard
-from logitshape.credit.parts import (
+from logitshape.credit.contributions import (
     feature_cells,
     feature_parts,
     positions,

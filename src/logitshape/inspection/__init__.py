@@ -1,1 +1,1 @@
-"""Questions put to a model and its data: odds ratios, assumptions, validation, bootstrap."""
+"""Questions put to a model and its data: effects, assumptions, performance and stability."""

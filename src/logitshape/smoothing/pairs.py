@@ -8,7 +8,7 @@ import numpy as np
 from logitshape._arrays import Floats
 from logitshape.smoothing.bases import Axis, BlockKind, Component
 from logitshape.smoothing.evidence import Evidence, Posterior
-from logitshape.smoothing.newton import ShapeFit
+from logitshape.smoothing.mode import ShapeFit
 from logitshape.smoothing.sums import HeldRows, TrainingRows, derivatives, slices
 
 COARSE, FINE = 3, 8  # curves on each side of a pair

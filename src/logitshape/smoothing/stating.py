@@ -12,7 +12,7 @@ from logitshape.design.knots import Blend
 from logitshape.inference.equation import Equation
 from logitshape.smoothing.bases import Component
 from logitshape.smoothing.evidence import generous_variances
-from logitshape.smoothing.newton import ShapeFit
+from logitshape.smoothing.mode import ShapeFit
 from logitshape.smoothing.planning import Plan
 from logitshape.smoothing.sums import HeldRows, TrainingRows, against_reference, derivatives, slices
 

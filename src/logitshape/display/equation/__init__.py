@@ -1,5 +1,5 @@
 """A model written out as a journal prints it."""
 
-from logitshape.display.equation.layout import PrintedEquation, equation
+from logitshape.display.equation.lines import PrintedEquation, equation
 
 __all__ = ["PrintedEquation", "equation"]

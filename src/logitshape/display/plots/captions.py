@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from logitshape._arrays import Floats
-from logitshape.display import canvas
-from logitshape.display.ruler import ratio_axis
-from logitshape.inspection.probe import Probe
+from logitshape.display.plots import canvas
+from logitshape.display.plots.ruler import ratio_axis
+from logitshape.inspection.effects.probe import Probe
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

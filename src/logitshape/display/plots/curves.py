@@ -9,10 +9,10 @@ import numpy as np
 from scipy.special import expit
 
 from logitshape._arrays import Floats
-from logitshape.display import canvas
-from logitshape.display.marginal import FittedForm, Marginal, Study, choose
-from logitshape.display.points import Z95, Dots, Rates, wilson
-from logitshape.display.ruler import Ruler, draw_curve, jumps_at_zero
+from logitshape.display.plots import canvas
+from logitshape.display.plots.points import Z95, Dots, Rates, wilson
+from logitshape.display.plots.ruler import Ruler, draw_curve, jumps_at_zero
+from logitshape.display.plots.study import FittedForm, Marginal, Study, choose
 from logitshape.errors import check_choice, check_count
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from logitshape.data.values import SortedValues
-from logitshape.display import canvas
+from logitshape.display.plots import canvas
 from logitshape.errors import InputError, ParameterError, check_fraction, listing
-from logitshape.inspection.evaluation import predictions_of
+from logitshape.inspection.performance.evaluation import predictions_of
 from logitshape.metrics.gains import net_benefit
 from logitshape.metrics.predictions import Predictions
 

@@ -12,9 +12,8 @@ from logitshape._arrays import Floats
 from logitshape.data.table import Kind
 from logitshape.data.values import SortedValues
 from logitshape.design.learning import MAX_LEVELS
-from logitshape.display import canvas
-from logitshape.display.plots import captions
-from logitshape.display.ruler import (
+from logitshape.display.plots import canvas, captions
+from logitshape.display.plots.ruler import (
     XSCALES,
     Ruler,
     draw_curve,
@@ -22,11 +21,11 @@ from logitshape.display.ruler import (
     split_at_zero,
 )
 from logitshape.errors import InputError, ParameterError, check_choice
-from logitshape.inspection import bands, contrasts
-from logitshape.inspection.bands import Band
-from logitshape.inspection.contrasts import read_by
-from logitshape.inspection.features import GAP, Feature
-from logitshape.inspection.probe import Probe
+from logitshape.inspection.effects import bands, contrasts
+from logitshape.inspection.effects.bands import Band
+from logitshape.inspection.effects.contrasts import read_by
+from logitshape.inspection.effects.features import GAP, Feature
+from logitshape.inspection.effects.probe import Probe
 from logitshape.metrics.layout import level_text
 
 if TYPE_CHECKING:

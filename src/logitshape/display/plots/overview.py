@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from logitshape.display import canvas
-from logitshape.display.marginal import Study, choose
+from logitshape.display.plots import canvas
 from logitshape.display.plots.curves import draw_probability
 from logitshape.display.plots.ranking import draw_ranking
+from logitshape.display.plots.ruler import XSCALES, Ruler
 from logitshape.display.plots.spread import draw_histogram, draw_quantiles
-from logitshape.display.ruler import XSCALES, Ruler
+from logitshape.display.plots.study import Study, choose
 from logitshape.errors import ParameterError, check_choice
 
 if TYPE_CHECKING:

@@ -10,11 +10,11 @@ import numpy as np
 
 from logitshape._arrays import Floats
 from logitshape.data.values import SortedValues
-from logitshape.display import canvas
-from logitshape.display.points import LEAST_GROUP, MAX_DOTS, thin, wilson
+from logitshape.display.plots import canvas
+from logitshape.display.plots.points import LEAST_GROUP, MAX_DOTS, thin, wilson
 from logitshape.errors import check_count
-from logitshape.inspection.evaluation import predictions_of
-from logitshape.inspection.smoothing import calibration_curve
+from logitshape.inspection.performance.calibration_curve import calibration_curve
+from logitshape.inspection.performance.evaluation import predictions_of
 from logitshape.metrics.calibration import HosmerLemeshow, group_tops
 from logitshape.metrics.predictions import Predictions
 from logitshape.metrics.roc import Roc

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from logitshape.display import canvas
-from logitshape.display.marginal import choose
-from logitshape.display.ruler import Ruler
+from logitshape.display.plots import canvas
+from logitshape.display.plots.ruler import Ruler
+from logitshape.display.plots.study import choose
 from logitshape.fitted import fitted_selector
 from logitshape.selection.criteria import CLEAR_GAIN, NEAR_TIE, Criterion
 from logitshape.selection.report import report_table

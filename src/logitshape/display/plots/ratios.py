@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from logitshape.display import canvas
+from logitshape.display.plots import canvas
 from logitshape.display.plots.effects import value_text
-from logitshape.display.ruler import ratio_axis
+from logitshape.display.plots.ruler import ratio_axis
 from logitshape.errors import InputError, ParameterError
 from logitshape.fitted import fitted
 from logitshape.inference.fitted_model import FittedModel, Method
-from logitshape.inspection.contrasts import NOT_MONOTONE
-from logitshape.inspection.odds import odds_ratios
+from logitshape.inspection.effects.contrasts import NOT_MONOTONE
+from logitshape.inspection.effects.odds import odds_ratios
 from logitshape.metrics.layout import level_text, ratio_text, step_text
 
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ from logitshape.data.codes import code_text
 from logitshape.data.values import SortedValues
 from logitshape.design.groups import Tabled
 from logitshape.design.knots import Knots
-from logitshape.display import canvas
-from logitshape.display.ruler import XSCALES, Ruler
+from logitshape.display.plots import canvas
+from logitshape.display.plots.ruler import XSCALES, Ruler
 from logitshape.errors import ParameterError, check_choice, listing
 from logitshape.fitted import fitted
 from logitshape.inference.equation import Effect

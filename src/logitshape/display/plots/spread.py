@@ -12,10 +12,10 @@ from logitshape._arrays import Floats
 from logitshape.data.table import read_table
 from logitshape.data.training import read_weights
 from logitshape.data.values import SortedValues, sort_observed
-from logitshape.display import canvas
+from logitshape.display.plots import canvas
 from logitshape.display.plots.curves import OUTLIER
-from logitshape.display.points import Dots, marking_fences
-from logitshape.display.ruler import Ruler
+from logitshape.display.plots.points import Dots, marking_fences
+from logitshape.display.plots.ruler import Ruler
 from logitshape.errors import InputError
 from logitshape.metrics.layout import count_text
 

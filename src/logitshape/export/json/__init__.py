@@ -1,0 +1,1 @@
+"""The JSON format: written, read with checks, and upgraded."""

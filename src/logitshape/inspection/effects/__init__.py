@@ -1,0 +1,1 @@
+"""What a model says about its features: odds ratios, joint tests and risks."""

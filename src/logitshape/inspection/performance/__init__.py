@@ -1,0 +1,1 @@
+"""How well any classifier predicts: on given rows, in folds and in resamples."""
