@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     from logitshape.display.equation import equation
     from logitshape.display.report.page import html_report
     from logitshape.export import from_json, to_json, to_sql
-    from logitshape.inspection.assumptions.table import check_assumptions
+    from logitshape.inspection.assumptions.checklist import check_assumptions
     from logitshape.inspection.bootstrap import bootstrap_selection
     from logitshape.inspection.comparison import likelihood_ratio_test
     from logitshape.inspection.effects.anova import anova
@@ -67,7 +67,7 @@ else:
         "TransformSelector": "selector",
         "anova": "inspection.effects.anova",
         "bootstrap_selection": "inspection.bootstrap",
-        "check_assumptions": "inspection.assumptions.table",
+        "check_assumptions": "inspection.assumptions.checklist",
         "classification_table": "metrics.classification",
         "contributions": "credit.contributions",
         "equation": "display.equation",

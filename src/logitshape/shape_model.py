@@ -20,10 +20,10 @@ from logitshape.design.groups import Tabled
 from logitshape.design.spec import DesignSpec
 from logitshape.errors import check_fraction
 from logitshape.inference.cases import require_room
+from logitshape.inference.counting import count_tables
 from logitshape.inference.equation import probabilities
 from logitshape.inference.fitted_model import FittedModel, Method
 from logitshape.inference.shapes import pair_table, shape_report, shape_table
-from logitshape.inference.tables import count_tables
 from logitshape.inference.training_sets import HeldTraining, LazyTraining, Observed, Training
 from logitshape.metrics.predictions import Predictions
 from logitshape.smoothing.bases import Component

@@ -10,12 +10,12 @@ import numpy as np
 from logitshape._arrays import Floats
 from logitshape.errors import ParameterError
 from logitshape.inference.cases import Cases, CodedRows, require_clusters
+from logitshape.inference.counting import count_tables
 from logitshape.inference.equation import Equation, uncentring
 from logitshape.inference.fitted_model import FittedModel, Method, Sample
 from logitshape.inference.lazy_cases import LazyCases
 from logitshape.inference.priors import ridge_by_evidence, ridge_penalty, weak_prior
 from logitshape.inference.sandwich import Scores
-from logitshape.inference.tables import count_tables
 from logitshape.metrics.distributions import critical_z
 from logitshape.metrics.predictions import Predictions
 from logitshape.solver.firth import solve_firth

@@ -17,8 +17,8 @@ from logitshape.display.report import wording
 from logitshape.display.report.performance import Given
 from logitshape.inference.fitted_model import FittedModel, Method
 from logitshape.inference.shapes import group_name, shape_report
+from logitshape.inspection.assumptions.checklist import check_table
 from logitshape.inspection.assumptions.findings import Finding
-from logitshape.inspection.assumptions.table import check_table
 from logitshape.metrics.layout import p_text
 
 _NAMES = {
