@@ -7,28 +7,39 @@ theme:
 
 nav:
   - Getting started: index.md
-  - Guides:
+  - Fit a model:
       - Curves from a raw table: guide-shapes.md
-      - Choosing a preset and a criterion: guide-choosing.md
       - From assumptions to a validated model: guide-model.md
+      - Choosing a preset and a criterion: guide-choosing.md
+      - Pipelines: guide-pipelines.md
+      - Data that outgrows memory: guide-large-data.md
+  - Finish a job:
       - An exposure's dose-response: guide-dose-response.md
       - A prediction model, as TRIPOD asks: guide-prediction.md
-      - Pipelines: guide-pipelines.md
-      - Odds ratios and the HTML report: guide-report.md
       - Scorecards, reasons and monitoring: guide-credit.md
+      - Odds ratios and the HTML report: guide-report.md
       - Plots: gallery.md
       - Export to JSON and SQL: export.md
-      - Data that outgrows memory: guide-large-data.md
-      - Coming from rms, Stata or SPSS: other-programs.md
-      - Adding a transform or a backend: extending.md
   - Method:
       - The classic method: method.md
       - The extended and the adjusted search: method-extended.md
-      - The shape model: method-shapes.md
+      - ShapeModel: method-shapes.md
   - Reference:
       - TransformSelector: selector.md
       - LogisticModel: model.md
+      - Effects, tests and risks: effects.md
       - Evaluation and validation: evaluation.md
+      - Checking assumptions: assumptions.md
+      - Coming from rms, Stata or SPSS: other-programs.md
+      - The JSON format: json-format.md
+      - API: api.md
+  - The project:
+      - Comparison: comparison.md
+      - Performance: performance.md
+      - Adding a transform or a backend: extending.md
+      - Architecture and contributing: architecture.md
+
+validation: evaluation.md
       - Checking assumptions: assumptions.md
       - Effects, tests and risks: effects.md
       - The JSON format: json-format.md
