@@ -1,7 +1,8 @@
 """The ways in against EBM, LightGBM and mgcv, on raw tables that played no part in tuning.
 
 ``python benchmarks/comparison.py [MODEL...]``; by default all of `MODELS`. EBM needs
-``pip install interpret-core``, and mgcv needs R. Times are CPU seconds of one fit on one core.
+``pip install interpret-core``, and mgcv needs R. Each model is fitted once to 60% of a table's
+rows, as EBM is slow, and scored on the rest. Times are CPU seconds on one core.
 """
 
 import subprocess
@@ -15,7 +16,7 @@ import pandas as pd
 from common import duration, table
 from lightgbm import LGBMClassifier
 from raw_tables import folds
-from shapes import UNSEEN_SETS, encoder, held_out, load_unseen
+from shapes import UNSEEN_SETS, encoder, load_unseen, timed
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
@@ -28,35 +29,40 @@ MOST_CELLS = 100_000  # EBM takes minutes on each larger table
 # A shrinking cubic spline for each column of ten values or more, and one ridge on all others.
 MGCV = """
 suppressMessages(library(mgcv))
-for (file in commandArgs(TRUE)) {
-  d <- read.csv(file); x <- d[-(1:2)]; train <- !d$test
-  curved <- sapply(x[train, ], function(v) length(unique(v)) >= 10)
-  d <- as.list(d); d$rest <- as.matrix(x[!curved])
-  terms <- c(sprintf("s(%s, bs = 'cr')", names(x)[curved]), if (any(!curved)) "rest")
-  ridge <- if (any(!curved)) list(rest = list(diag(sum(!curved))))
-  part <- function(rows) lapply(d, function(v) if (is.matrix(v)) v[rows, , drop = FALSE] else v[rows])
-  time <- system.time(fit <- bam(
-    reformulate(terms, "y"), binomial, part(train), select = TRUE, discrete = any(curved), paraPen = ridge
-  ))
-  write(c(time[1] + time[2], predict(fit, part(!train), type = "response")), file, 1)
-}
+file <- commandArgs(TRUE)
+d <- read.csv(file); x <- d[-(1:2)]; train <- !d$test
+curved <- sapply(x[train, ], function(v) length(unique(v)) >= 10)
+d <- as.list(d); d$rest <- as.matrix(x[!curved])
+terms <- c(sprintf("s(%s, bs = 'cr')", names(x)[curved]), if (any(!curved)) "rest")
+ridge <- if (any(!curved)) list(rest = list(diag(sum(!curved))))
+part <- function(rows) lapply(d, function(v) if (is.matrix(v)) v[rows, , drop = FALSE] else v[rows])
+time <- system.time(fit <- bam(
+  reformulate(terms, "y"), binomial, part(train),
+  select = TRUE, discrete = any(curved), paraPen = ridge
+))
+write(c(time[1] + time[2], predict(fit, part(!train), type = "response")), file, 1)
 """
 
 
+def held_out(model, X, y, encode):
+    """Give the log-loss on two rows in five, and the time of the fit to the others."""
+    test = folds(y) < 2
+    terms = encoder().fit(X[~test]).transform(X) if encode else X
+    seconds = timed(model, terms[~test], y[~test])
+    return log_loss(y[test], model.predict_proba(terms[test])), seconds
+
+
 def mgcv(X, y):
-    """Give the log-loss of R's bam over five folds, and the mean time of a fit."""
-    tests, proba = [folds(y) == fold for fold in range(5)], np.empty(len(y))
+    """Score R's bam in the same way."""
+    test = folds(y) < 2
+    terms = pd.DataFrame(encoder().fit(X[~test]).transform(X)).add_prefix("x")
     with tempfile.TemporaryDirectory() as folder:
-        script, *files = (Path(folder, name) for name in ("fit.R", *"01234"))
+        script, file = Path(folder, "fit.R"), Path(folder, "rows.csv")
         script.write_text(MGCV)
-        for file, test in zip(files, tests, strict=True):
-            terms = pd.DataFrame(encoder().fit(X[~test]).transform(X)).add_prefix("x")
-            pd.DataFrame({"y": y, "test": test * 1}).join(terms).to_csv(file, index=False)
-        subprocess.run(["Rscript", script, *files], check=True, capture_output=True)
-        results = [np.loadtxt(file) for file in files]
-    for test, result in zip(tests, results, strict=True):
-        proba[test] = result[1:]
-    return log_loss(y, proba), np.mean([result[0] for result in results])
+        pd.DataFrame({"y": y, "test": test * 1}).join(terms).to_csv(file, index=False)
+        subprocess.run(["Rscript", script, file], check=True, capture_output=True)
+        seconds, *proba = np.loadtxt(file)
+    return log_loss(y[test], proba), seconds
 
 
 def ebm(X, y):
@@ -75,7 +81,9 @@ def formula(X, y):
 
 def lightgbm(X, y):
     """Score 200 small trees at a slow rate."""
-    model = LGBMClassifier(n_estimators=200, num_leaves=8, learning_rate=0.025, n_jobs=1, verbose=-1)
+    model = LGBMClassifier(
+        n_estimators=200, num_leaves=8, learning_rate=0.025, n_jobs=1, verbose=-1
+    )
     return held_out(model, X, y, encode=True)
 
 
