@@ -45,6 +45,7 @@ def calls(X, y, piped):
     reduced = ls.LogisticModel().fit(np.asarray(X)[:, 4:5], y)
     full = ls.LogisticModel().fit(np.asarray(X), y)
     proba, feature, text = model.predict_proba(X), next(iter(selector.selected_)), ls.to_json(model)
+    shapes = ls.ShapeModel().fit(X, y)
     plots, card = ls.plots, ls.scorecard(model, X)
     return {
         "selector: fit": lambda: ls.TransformSelector().fit(X, y).report_,
@@ -53,6 +54,11 @@ def calls(X, y, piped):
         "model: fit": lambda: new().fit(X, y),
         "model: predict_proba": partial(model.predict_proba, X),
         "model: summary": lambda: str((model[-1] if piped else model).summary()),
+        "ShapeModel: fit": lambda: ls.ShapeModel().fit(X, y),
+        "ShapeModel: predict_proba": partial(shapes.predict_proba, X),
+        "evaluate": partial(ls.evaluate, model, X, y),
+        "gains_table": partial(ls.gains_table, y, proba),
+        "equation": lambda: str(ls.equation(model)),
         "classification_table": partial(ls.classification_table, y, proba),
         "hosmer_lemeshow": partial(ls.hosmer_lemeshow, y, proba),
         "likelihood_ratio_test": partial(ls.likelihood_ratio_test, reduced, full),
@@ -74,6 +80,8 @@ def calls(X, y, piped):
         "plots.scores": partial(drawn, plots.scores, selector),
         "plots.diagnostics": partial(drawn, plots.diagnostics, selector, X, y),
         "plots.effect": partial(drawn, plots.effect, model, X, feature),
+        "plots.shapes": partial(drawn, plots.shapes, shapes),
+        "plots.decision_curve": partial(drawn, plots.decision_curve, model, X, y),
         "plots.forest": partial(drawn, plots.forest, model),
         "plots.calibration": partial(drawn, plots.calibration, model, X, y),
         "html_report": partial(ls.html_report, model, X, y),

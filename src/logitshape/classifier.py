@@ -37,14 +37,14 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _reference(self, outcome: Outcome) -> Hashable:
         """Give the reference class. A recoding may lose it, if no setting is about the event."""
-        reference = outcome.reference(self.reference)
-        if reference is not self.reference and self._needs_event():
+        # After a recoding, even a label that is still there may be another class's number.
+        if outcome.recoded and self.reference not in (None, 0) and self._needs_event():
             raise ParameterError(
-                f"reference={self.reference!r} is lost, as scikit-learn has recoded y to "
+                f"reference={self.reference!r} is lost where scikit-learn recodes y to "
                 f"{listing(outcome.classes)}, and threshold or monotone has to know the event. "
                 "Pass a y in which the reference is 0 or False, and leave reference out."
             )
-        return reference
+        return outcome.reference(self.reference)
 
     def _needs_event(self) -> bool:
         return self.threshold != 0.5

@@ -148,7 +148,7 @@ def test_many_numbers_and_a_few_words_are_no_category():
         assert read_table(values.astype(object).astype("category")).kind(0) == "category"
 
 
-@pytest.mark.parametrize("mark", ["\0", "\x1a", "\xad", "\u2060"])
+@pytest.mark.parametrize("mark", ["\x01", "\x1a", "\xad", "\u2060"])
 def test_an_invisible_character_makes_no_new_level(mark):
     homes = [f"rent{mark}", *np.resize(["own", "rent"], 399)]
     with pytest.raises(InputError, match="labels that differ only"):

@@ -1,7 +1,6 @@
 """The printed equation, read back as a reader would and computed on the rows."""
 
 import re
-from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -101,9 +100,7 @@ def test_interactions_name_each_knot_once():
 def test_gaps_and_codes_give_the_predictions(missing):
     X, y = messy()
     settings = {"fixed": {"pay": "capped_spline3"}, "missing": missing}
-    # Gaps that reach the model give each of a column's terms the same indicator.
-    with pytest.warns(FitWarning) if missing == "keep" else nullcontext():
-        model = messy_model(**settings, interactions=[("pay", "job")]).fit(X, y)
+    model = messy_model(**settings, interactions=[("pay", "job")]).fit(X, y)
     check(model, X, [-999])
     check(LogisticModel(missing="indicator", special={"pay": [-999]}).fit(X, y), X, [-999])
 

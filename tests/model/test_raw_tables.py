@@ -167,3 +167,5 @@ def test_the_terms_of_a_spline_share_one_gap_indicator():
     assert "aliased" not in str(kept[-1].summary()).lower()
     with pytest.warns(FitWarning, match="left out: 'copy'\\. "):
         LogisticModel(missing="indicator").fit(data.assign(copy=data["a"]), Y)
+    with pytest.raises(ParameterError, match="reference=1"):
+        VotingClassifier([("only", LogisticModel(reference=1, threshold=0.2))]).fit(X, Y + 1)
