@@ -10,6 +10,7 @@ from glum import GeneralizedLinearRegressor
 
 from logitshape import TransformSelector
 from logitshape.backends.external import unpenalised_regression
+from logitshape.transforms.classic import CLASSIC
 
 SIZES = [(500, 10), (10_000, 20), (100_000, 10), (1_000_000, 5)]
 
@@ -62,7 +63,8 @@ def main():
         ours = best_time(lambda X=X, y=y: TransformSelector().fit(X, y).report_, 2.0)
         with warnings.catch_warnings(action="ignore"):
             theirs = [best_time(partial(loop, fit, X, y), least=1) for fit in peers.values()]
-            same = loop(with_sklearn, X, y) == TransformSelector().fit(X, y).selected_
+            # Named one by one, the forms compete without the preset's guards, as in the loops.
+            same = loop(with_sklearn, X, y) == TransformSelector(CLASSIC).fit(X, y).selected_
         times = map(duration, [ours, *theirs])
         row(f"{rows:,} x {columns}", *times, f"{min(theirs) / ours:.1f}x", "yes" if same else "no")
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 from logitshape.data.table import read_table
+from logitshape.data.training import read_training
 from logitshape.errors import InputError
 
 FRAME = pd.DataFrame(
@@ -67,3 +68,8 @@ def test_ordered_categories_keep_their_order():
     enum = pl.from_pandas(frame).cast(pl.String).cast(pl.Enum(grades.categories.tolist()))
     for given in (frame, pa.table(frame), enum):
         assert read_table(given).labels(0).levels == ("low", "high")
+
+
+def test_a_polars_series_with_no_name_takes_that_of_its_role():
+    outcome = read_training([[1], [2], [3]], pl.Series([0, 1, 1]), pl.Series([2, 1, 4]))[1]
+    assert (outcome.name, outcome.totals.tolist()) == ("y", [2, 5])

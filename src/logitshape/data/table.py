@@ -208,10 +208,10 @@ class _NarwhalsTable(Table):
     def __init__(self, frame: nw.DataFrame[Any]) -> None:
         super().__init__(frame.to_native(), frame.columns)
         self._frame = frame
-        self._dtypes = frame.schema.dtypes()
+        self._dtypes, self._own_names = frame.schema.dtypes(), frame.columns
 
     def _series(self, j: int) -> nw.Series[Any]:
-        return self._frame.get_column(self.names[j])
+        return self._frame.get_column(self._own_names[j])
 
     def _column(self, j: int) -> Any:
         return self._series(j).to_numpy()
