@@ -134,3 +134,15 @@ def test_extra_memory_does_not_grow_with_the_columns():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 10 * 8 * rows
+
+
+@pytest.mark.parametrize("seed", [47, 52])
+def test_steep_powers_of_a_shifted_column_reach_the_maximum(seed):
+    # The shift leaves the smallest value so near zero that its terms dwarf all others.
+    rng = np.random.default_rng(seed)
+    x = rng.normal(0, 3, 2000)
+    y = rng.logistic(size=2000) < x / 6
+    shifted = (x + (np.diff(np.sort(x)).min() - x.min())).astype(np.longdouble)
+    report = TransformSelector(["fp(-2,-1)"]).fit(x[:, None], y).report_.set_index("transform")
+    expected = all_rows.fit([shifted**-2, 1 / shifted], y)[0]
+    assert report.loc["fp(-2,-1)", "log_likelihood"] == pytest.approx(expected, abs=1e-3)

@@ -17,6 +17,7 @@ from logitshape.solver.whitening import whitened_design
 
 _FAR_OUT = 1e8
 _MAX_LEAPS = 75
+_MAX_HALVINGS = 1000
 _TAIL = 8.0  # a margin past which a row's loss is an exponential
 _LEAST_RATIO = 1e-6  # by which one step shrinks such a row's weight
 
@@ -61,6 +62,11 @@ class _OfMargins(Objective):
         wanted = np.maximum(change, -np.log(np.maximum(1 - change, _LEAST_RATIO)))
         extra = np.where(margins > _TAIL, working * sign * (wanted - change), 0.0)
         change += sign * ((design @ extra) @ design) / total
+        # A far-out row can need a step shorter by many powers of ten; the loss alone finds it.
+        for _ in range(_MAX_HALVINGS):
+            if row_losses(margins + change)[0] @ weights <= -scores[0] * (1 + 1e-13):
+                break
+            change /= 2
         return fit, change, gradient @ gradient / total
 
     def derivatives(self, coef: Floats) -> Derivatives:
