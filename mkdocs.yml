@@ -39,14 +39,6 @@ nav:
       - Adding a transform or a backend: extending.md
       - Architecture and contributing: architecture.md
 
-validation: evaluation.md
-      - Checking assumptions: assumptions.md
-      - Effects, tests and risks: effects.md
-      - The JSON format: json-format.md
-      - API: api.md
-  - Performance: performance.md
-  - Architecture and contributing: architecture.md
-
 validation:
   links:
     anchors: warn
