@@ -250,6 +250,8 @@ def cases():
 @pytest.mark.filterwarnings("ignore:.* folds warned")  # half of so few rows can be separated
 @pytest.mark.parametrize(("name", "kind", "form"), list(cases()))
 def test_the_result_does_not_depend_on_the_form_of_the_input(name, kind, form):
+    if (kind, form) == ("encoded", "arrow"):
+        pytest.importorskip("sklearn", "1.7", "an older ColumnTransformer does not read Arrow")
     words, numbers = result_of(name, kind, form)
     expected_words, expected_numbers = result_of(name, kind, SAME_AS[form])
     assert numbers

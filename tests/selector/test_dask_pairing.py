@@ -47,15 +47,17 @@ def test_arrays_of_one_persisted_frame_pair(reordered):
 
 def test_separate_computations_are_refused(reordered):
     features, outcome = reordered[["income"]], reordered["y"]
+    # Whether the two computations happen to differ is up to Dask's scheduler.
+    refusal = "(come from separate computations|have different index labels)"
     for pair in [
         (features.persist(), outcome.persist()),
         (features.persist(), outcome),
         (features.values, outcome.values),
         (features, outcome.values),
     ]:
-        with pytest.raises(InputError, match="X and y come from separate computations"):
+        with pytest.raises(InputError, match=f"X and y {refusal}"):
             fit(*pair)
-    with pytest.raises(InputError, match="X and sample_weight come from separate"):
+    with pytest.raises(InputError, match=f"X and sample_weight {refusal}"):
         fit(features, outcome, reordered["w"].persist())
 
 
