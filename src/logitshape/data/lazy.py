@@ -126,7 +126,7 @@ def _shuffles(partition: Any) -> set[str]:
 
 
 def _persisted(frame: Any) -> set[Hashable]:
-    """Name the stored results that a frame builds on. How they came about is no longer known."""
+    """Name the stored results that a frame builds on. How they came about is unknown."""
     stored = (node for node in frame.expr.walk() if type(node).__name__ == "FromGraph")
     return {node.operand("keys")[0] for node in stored}
 

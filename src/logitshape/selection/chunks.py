@@ -47,6 +47,11 @@ class ColumnSummary:
     unread: str | None = None
     coarse: Mapping[Hashable, Bins] = field(default_factory=dict)
 
+    @property
+    def parts(self) -> list[Bins]:
+        """The bins of every class; at least one, so that they can be stacked."""
+        return [NO_BINS, *self.bins.values(), *self.coarse.values()]
+
     def of_class(self, label: Hashable) -> Bins:
         """Give the bins of all of a class's rows."""
         parts = [held.get(label, NO_BINS) for held in (self.coarse, self.bins)]
@@ -220,9 +225,8 @@ def search_summary(
 def stand_in(summary: TableSummary, j: int) -> tuple[Table, int, Outcome]:
     """Give a table of one column, with weights, that stands for the numbers in column `j`."""
     held = summary.columns[j]
-    parts = [NO_BINS, *held.bins.values(), *held.coarse.values()]
     values, counts = np.hstack(
-        [*((part.high, part.count) for part in parts), [[np.nan], [held.n_missing]]]
+        [*((part.high, part.count) for part in held.parts), [[np.nan], [held.n_missing]]]
     )
     table, counts = read_table(values[:, None]), counts * summary.weighting.scale
     # Two classes are never needed of it, and a column of nothing but codes needs a row.
@@ -244,8 +248,7 @@ def refuse_strays(summary: TableSummary) -> None:
 def warn_about_coded_bins(summary: TableSummary) -> None:
     """Warn about the columns that seem to hold a code, such as -999."""
     for column in summary.columns:
-        parts = [NO_BINS, *column.bins.values(), *column.coarse.values()]
-        values, counts = np.hstack([(part.low, part.count) for part in parts])
+        values, counts = np.hstack([(part.low, part.count) for part in column.parts])
         warn_about_codes(column.name, values, counts * summary.weighting.scale)
 
 

@@ -24,7 +24,7 @@ _EMPIRICAL = 0.5
 
 
 def revised(rows: TrainingRows, fit: ShapeFit, axes: list[Axis]) -> tuple[Component, ...]:
-    """Give a fit's components, with the pairs that the evidence adds or no longer favours."""
+    """Give a fit's components, with pairs added or removed as the evidence favours."""
     pairs = [component for component in fit.components if len(component.columns) == 2]
     kinds, evidence = fit.evidence()
     of_pairs = (each for kind, each in zip(kinds, evidence, strict=True) if kind is BlockKind.PAIR)
